@@ -110,7 +110,7 @@ class _Battery:
         self.calls.append(self.simulate({name: design}, sizes=n, repeats=repeats).rows)
         return self.calls[-1]
 
-    def distance(self, rows: pd.DataFrame, other: "pd.Series[float] | None" = None) -> Floats:
+    def distance(self, rows: pd.DataFrame, other: pd.Series[float] | None = None) -> Floats:
         """How far each estimate is from the truth, or from `other`. A failure is infinitely far."""
         gap = (rows["estimate"] - (rows["truth"] if other is None else other)).abs()
         return (gap / (rows["truth"] if self.suite.relative else 1)).fillna(np.inf).to_numpy()

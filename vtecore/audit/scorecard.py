@@ -90,7 +90,7 @@ class Scorecard:
         ]
         return pd.DataFrame(rows).set_index("name").rename_axis("check")
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """Each fault as a multiple of what is allowed, with a line down to its lower bound."""
         ax = style.axes(ax)
         table = self.to_frame().reset_index()

@@ -69,6 +69,6 @@ def _performance(rows: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def _mean(name: str, values: "pd.Series[float]") -> dict[str, float]:
+def _mean(name: str, values: pd.Series[float]) -> dict[str, float]:
     with np.errstate(invalid="ignore"):  # An unbounded interval has no finite width.
         return {name: values.mean(), f"{name}_se": float(values.std() / np.sqrt(len(values) or 1))}

@@ -73,7 +73,7 @@ class Exercise:
             return np.shape(result) == np.shape(right) and np.allclose(
                 np.asarray(result, dtype=float), right, rtol=self.tolerance, atol=self.tolerance
             )
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return False
 
 

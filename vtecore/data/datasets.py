@@ -180,7 +180,7 @@ _SUCCESSORS = {
 }  # fmt: skip
 
 
-def _areas_in_1985() -> "pd.Series[float]":
+def _areas_in_1985() -> pd.Series[float]:
     areas = _read_r("geo_cepii.rda").astype({"iso3": str}).groupby("iso3")["area"].first()
     for state, successors in _SUCCESSORS.items():
         areas[state] = areas[successors].sum()

@@ -36,7 +36,7 @@ class Basis:
     def __len__(self) -> int:
         return int(self.spline.c.shape[-1])
 
-    def combined(self, coefficients: Floats) -> "Basis":
+    def combined(self, coefficients: Floats) -> Basis:
         """The functions φ'c, for each column c of `coefficients`."""
         return Basis(PPoly.construct_fast(self.spline.c @ coefficients, self.spline.x))
 

@@ -33,7 +33,7 @@ class Units:
         """
         return values if self.are_rows else np.add.reduceat(values, self.edges[:-1])
 
-    def blocks(self) -> Iterator[tuple[slice, "Units"]]:
+    def blocks(self) -> Iterator[tuple[slice, Units]]:
         """A few thousand rows at a time, with no unit split."""
         cuts = np.searchsorted(self.edges, np.arange(0, self.edges[-1], BLOCK_ROWS))
         for first, last in pairwise(np.unique(np.append(cuts, len(self)))):

@@ -69,7 +69,7 @@ class ConditionalResult(Result[ConditionalFit]):
         table = band_frame(self._fit.cvte, level, pd.Index(self._at, name=self._name("given")))
         return table.assign(lower_bound=self.bounds[0], upper_bound=self.bounds[1])
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """CVTE at ρ = 0 with its intervals, beside the bounds."""
         ax = style.axes(ax)
         assumed, any_dependence = (

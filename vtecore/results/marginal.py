@@ -44,7 +44,7 @@ class Curve(Band):
         """A row for each value of `at`."""
         return band_frame(self, level, pd.Index(self.at, name=self.x_label))
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The function inside its pointwise and uniform bands."""
         ax = style.axes(ax)
         style.draw_band(ax, self, self.at, "Fitted curve")
@@ -112,7 +112,7 @@ class MarginalResult(Result[MarginalFit]):
         rows = {"ame": self._headline(), "2sls": self.two_stage, **linear}
         return frame({name: numbers(value, level) for name, value in rows.items()})
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The fitted curve with its bands, and a line with the 2SLS slope through its middle."""
         curve = self.curve()
         ax = curve.plot(ax)

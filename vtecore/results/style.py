@@ -20,7 +20,7 @@ SKY = "#56B4E9"
 GREY = "#666666"
 
 
-def axes(ax: "Axes | None") -> "Axes":
+def axes(ax: Axes | None) -> Axes:
     """The given axes, or those of a new figure."""
     if ax is None:
         import matplotlib.pyplot as plt
@@ -35,7 +35,7 @@ def plot_text(text: object) -> str:
     return printable(text).replace("$", r"\$")
 
 
-def draw_band(ax: "Axes", band: Band, at: NDArray[Any], label: str) -> None:
+def draw_band(ax: Axes, band: Band, at: NDArray[Any], label: str) -> None:
     """A fitted function inside its pointwise and uniform 95% bands."""
     order = np.argsort(at)
     for uniform, name in ((True, "uniform band"), (False, "pointwise band")) if band.rule else ():

@@ -112,7 +112,7 @@ class VarianceResult(Result[VarianceFit]):
             }
         )
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """VTE against the assumed correlation, with the figure at ρ = 0 and the bounds."""
         ax = style.axes(ax)
         curve = self.sensitivity(np.linspace(-1, 1, 41))

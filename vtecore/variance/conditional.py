@@ -33,7 +33,7 @@ class _Curve:
     def estimate(self) -> Floats:
         return np.array([point.estimate for point in self.points])
 
-    def moved_to(self, estimates: Floats) -> "_Curve":
+    def moved_to(self, estimates: Floats) -> _Curve:
         pairs = zip(self.points, estimates, strict=True)
         return _Curve([replace(point, estimate=value) for point, value in pairs], self.loadings)
 

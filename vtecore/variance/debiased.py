@@ -105,7 +105,7 @@ class _Explained:
     total: Mean
 
     @classmethod
-    def of(cls, scores: Scores, between: Mean, total: Mean, covariates: int) -> "_Explained":
+    def of(cls, scores: Scores, between: Mean, total: Mean, covariates: int) -> _Explained:
         if covariates == 0:
             return cls(0.0, 0.0, 0.0, 0.0, np.inf, total)
         estimate = float(np.clip(between.estimate, 0, total.estimate))

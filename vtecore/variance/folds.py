@@ -19,7 +19,7 @@ class Split:
     @classmethod
     def of(
         cls, key: Floats, arm: Ints, clusters: Ints | None, folds: int, rng: np.random.Generator
-    ) -> "Split":
+    ) -> Split:
         """Deal the units, sorted by `key` and then shuffled, round the folds."""
         sizes = cluster_sums(np.ones(len(key)), clusters)
         unit_key, share = (cluster_sums(v, clusters) / sizes for v in (key, arm.astype(np.float64)))

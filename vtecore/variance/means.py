@@ -24,7 +24,7 @@ class Mean:
     @classmethod
     def of(
         cls, estimate: float, influence: Floats, clusters: Ints | None, doubt: float = 0.0
-    ) -> "Mean":
+    ) -> Mean:
         """`influence` is each row's part in the error; `doubt` is a further, independent error."""
         parts = cluster_sums(influence, clusters)
         size = float(np.linalg.norm(parts))

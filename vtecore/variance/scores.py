@@ -34,7 +34,7 @@ class Scores:
     @classmethod
     def of_everyone(
         cls, sample: TreatmentSample, nuisances: Nuisances, local: Floats | None = None
-    ) -> "Scores":
+    ) -> Scores:
         """The whole population's scores. Results keep them, so they drop the covariates."""
         everyone = np.ones(len(sample.outcome))
         sample = replace(sample, covariates=np.empty((len(everyone), 0)))

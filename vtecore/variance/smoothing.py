@@ -24,7 +24,7 @@ class Smoother:
     @classmethod
     def of(
         cls, values: Floats, at: Floats, size: int, weights: Floats, clusters: Ints | None
-    ) -> "Smoother":
+    ) -> Smoother:
         """`size` knots at evenly spaced quantiles; beyond the outer ones the spline is straight."""
         shares = weights / weights.sum()
         location, scale = location_scale(values, weights)

@@ -46,7 +46,7 @@ class Target:
         members: Floats,
         chance: Floats,
         local: Floats | None = None,
-    ) -> "Target":
+    ) -> Target:
         """`chance` is P(member | x). The weights also balance the functions `local`, if given."""
         weights, propensity = sample.weights, nuisances.propensity
         arms, unseen = np.zeros((2, 2, len(weights)))

@@ -22,13 +22,13 @@ TAIL_ROWS = 10  # the rows that may be totals or footnotes
 class Body(NamedTuple):
     """The rows below the header."""
 
-    lines: "list[int] | range"
-    texts: list["pd.Series[str]"]  # of the columns in use
+    lines: list[int] | range
+    texts: list[pd.Series[str]]  # of the columns in use
     stored: list[Bools]  # whether each of their cells is a number that a workbook holds
     tail: list[Row]  # the last rows, whole
 
 
-def as_text(chunks: list[pa.Array]) -> "pd.Series[str]":
+def as_text(chunks: list[pa.Array]) -> pd.Series[str]:
     return pd.Series(pd.arrays.ArrowStringArray(pa.chunked_array(chunks)))
 
 

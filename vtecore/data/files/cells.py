@@ -20,7 +20,7 @@ NOT_A_NUMBER = {text.casefold() for text in MISSING} | {
 class StoredNumber(str):
     """A number that a workbook holds as such, so that no decimal mark is in question."""
 
-    def __new__(cls, value: float) -> "StoredNumber":
+    def __new__(cls, value: float) -> StoredNumber:
         return super().__new__(cls, repr(value).removesuffix(".0"))
 
 
@@ -29,7 +29,7 @@ class Cells:
     """One column as text, with each cell's line and whether it is a `StoredNumber`."""
 
     name: str
-    text: "pd.Series[str]"
+    text: pd.Series[str]
     lines: Sequence[int]
     stored: Bools
 
@@ -48,6 +48,6 @@ def most(fitting: Bools, filled: Bools) -> bool:
     return bool(2 * np.sum(fitting & filled) > np.sum(filled))
 
 
-def matches(text: "pd.Series[str]", pattern: str) -> Bools:
+def matches(text: pd.Series[str], pattern: str) -> Bools:
     """Which cells fit a pattern from end to end."""
     return text.str.fullmatch(f"(?:{pattern})", na=False).to_numpy(dtype=bool)

@@ -18,8 +18,8 @@ TRIAL_ROWS = 200
 
 
 def read_plain_numbers(
-    cells: Cells, text: "pd.Series[str]", request: Request
-) -> "pd.Series[Any] | None":
+    cells: Cells, text: pd.Series[str], request: Request
+) -> pd.Series[Any] | None:
     """The usual case, ten times faster: no thousands, no units, and a mark in no doubt."""
     text = text.mask(text.isin([*MISSING.difference(request.not_na), *request.na]))
     trial = text[:TRIAL_ROWS].dropna().tolist()
@@ -39,8 +39,8 @@ def read_plain_numbers(
 
 
 def read_numbers(
-    cells: Cells, text: "pd.Series[str]", request: Request, marks: set[str]
-) -> "pd.Series[Any] | None":
+    cells: Cells, text: pd.Series[str], request: Request, marks: set[str]
+) -> pd.Series[Any] | None:
     """The column as numbers, or None if most of it is something else."""
     filled = text.notna().to_numpy()
     dressed = filled & ~matches(text, "[+-]?[0-9.,]+(?:[eE][+-]?[0-9]+)?")
@@ -74,7 +74,7 @@ def read_numbers(
     return _narrowed(values, text)
 
 
-def _narrowed(values: Floats, text: "pd.Series[str]") -> "pd.Series[Any]":
+def _narrowed(values: Floats, text: pd.Series[str]) -> pd.Series[Any]:
     """Integers where all are whole; text for long identifiers, which rounding would merge."""
     if not (np.abs(values) >= EXACT_INTEGERS).any():
         return pd.Series(values.astype(np.int64) if (values == np.round(values)).all() else values)
@@ -105,7 +105,7 @@ def _check_units(cells: Cells, units: set[str], numeric: Bools, request: Request
 
 
 def _decimal_mark(
-    cells: Cells, text: "pd.Series[str]", fits: dict[str, Bools], request: Request, marks: set[str]
+    cells: Cells, text: pd.Series[str], fits: dict[str, Bools], request: Request, marks: set[str]
 ) -> str:
     only = {mark: fits[mark] & ~fits[other] for mark, other in spellings.OTHER_MARK.items()}
     shown = [mark for mark in only if only[mark].any()]

@@ -21,8 +21,8 @@ class Request:
     delimiter: str | None
     decimal: str | None
     date_order: str | None
-    skip_lines: "LineSet"
-    keep_lines: "LineSet"
+    skip_lines: LineSet
+    keep_lines: LineSet
     na: Sequence[str]
     not_na: Sequence[str]
     categorical: Sequence[str]

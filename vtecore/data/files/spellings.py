@@ -59,12 +59,12 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
     return marks
 
 
-def to_floats(text: "pd.Series[str]", mark: str = ".") -> Floats:
+def to_floats(text: pd.Series[str], mark: str = ".") -> Floats:
     """Correctly rounded values of cells that are known to fit `PATTERNS[mark]`."""
     text = text.str.replace(OTHER_MARK[mark], "", regex=False)
     return plain_floats(text.str.replace(",", ".", regex=False) if mark == "," else text)
 
 
-def plain_floats(text: "pd.Series[str]") -> Floats:
+def plain_floats(text: pd.Series[str]) -> Floats:
     """Values of cells such as -1.5e3; a ValueError if any is spelled otherwise."""
     return np.asarray(pa.array(text).cast(pa.float64()), dtype=float).copy()

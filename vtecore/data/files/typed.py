@@ -73,7 +73,7 @@ def read_stata(content: bytes, request: Request) -> pd.DataFrame:
     return frame
 
 
-def _tidy(name: str, column: "pd.Series[Any]", request: Request) -> "pd.Series[Any]":
+def _tidy(name: str, column: pd.Series[Any], request: Request) -> pd.Series[Any]:
     """Text is read as in any other file; stored numbers only lose the codes named as missing."""
     if pd.api.types.infer_dtype(column) == "string":
         text = column.astype("string[pyarrow]").fillna("")

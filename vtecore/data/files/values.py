@@ -14,7 +14,7 @@ from vtecore.data.values import DATE_SHAPE, parse_dates
 TRUTH = {"true": True, "false": False, "wahr": True, "falsch": False, "vrai": True, "faux": False}
 
 
-def read_cells(cells: Cells, request: Request, marks: set[str]) -> "pd.Series[Any]":
+def read_cells(cells: Cells, request: Request, marks: set[str]) -> pd.Series[Any]:
     """The column's values. `marks` are the decimal marks seen elsewhere in the file."""
     text = cells.text.str.strip(" \t\r\n\0\u00a0\u200b\ufeff\u3000")
     if cells.name in request.categorical:
@@ -42,12 +42,12 @@ def read_cells(cells: Cells, request: Request, marks: set[str]) -> "pd.Series[An
     return _read_labels(cells, text, request)
 
 
-def _factorize(text: "pd.Series[str]") -> tuple[np.ndarray, "pd.Series[str]"]:
+def _factorize(text: pd.Series[str]) -> tuple[np.ndarray, pd.Series[str]]:
     codes, distinct = pd.factorize(text)
     return codes, pd.Series(distinct)
 
 
-def _read_dates(cells: Cells, text: "pd.Series[str]", request: Request) -> "pd.Series[Any]":
+def _read_dates(cells: Cells, text: pd.Series[str], request: Request) -> pd.Series[Any]:
     codes, distinct = _factorize(text)
     filled = codes >= 0
     if (stray := filled & ~matches(distinct, DATE_SHAPE)[codes]).any():
@@ -77,7 +77,7 @@ def _read_dates(cells: Cells, text: "pd.Series[str]", request: Request) -> "pd.S
     return pd.Series(dates.tz_localize(None).as_unit("us")[codes]).where(filled)
 
 
-def _read_labels(cells: Cells, text: "pd.Series[str]", request: Request) -> "pd.Series[Any]":
+def _read_labels(cells: Cells, text: pd.Series[str], request: Request) -> pd.Series[Any]:
     codes, distinct = _factorize(text)
     labels = [unicodedata.normalize("NFC", label) for label in distinct.tolist()]
     missing = (MISSING - set(request.not_na)) | set(request.na)

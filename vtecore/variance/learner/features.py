@@ -78,7 +78,7 @@ class Lines:
     components: Floats | None = None
 
     @classmethod
-    def of(cls, x: Floats, most: int = 400) -> "Lines":
+    def of(cls, x: Floats, most: int = 400) -> Lines:
         if len(x) <= most:
             return cls(len(x))
         rows = x[:, :: 1 + x.shape[1] // (3 * most)]
@@ -101,7 +101,7 @@ class Bumps:
     whitening: Floats
 
     @classmethod
-    def of(cls, x: Floats, relevance: Floats, count: int) -> "Bumps":
+    def of(cls, x: Floats, relevance: Floats, count: int) -> Bumps:
         variables = np.flatnonzero(relevance)
         rows = (2 * np.arange(count) + 1) * x.shape[1] // (2 * count)
         landmarks = x[np.ix_(variables, rows)].T * relevance[variables]
