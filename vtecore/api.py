@@ -8,13 +8,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from vtecore.data.conditioning import read_given
-from vtecore.data.encoding import Matrix
-from vtecore.data.instrument_sample import InstrumentData
-from vtecore.data.table import Missing, check_choice, check_whole
-from vtecore.data.treatment_sample import TreatmentData
-from vtecore.data.values import Column
-from vtecore.data.wording import quoted
+from vtecore.inputs.conditioning import read_given
+from vtecore.inputs.encoding import Matrix
+from vtecore.inputs.instrument_sample import InstrumentData
+from vtecore.inputs.table import Missing, check_choice, check_whole
+from vtecore.inputs.treatment_sample import TreatmentData
+from vtecore.inputs.values import Column
+from vtecore.inputs.wording import quoted
 from vtecore.iv.adaptive import adaptive_ame
 from vtecore.iv.baselines import two_stage_least_squares
 from vtecore.iv.paper import paper_ame

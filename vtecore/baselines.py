@@ -8,10 +8,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from vtecore.data.instrument_sample import InstrumentData
-from vtecore.data.table import Missing, check_whole
-from vtecore.data.treatment_sample import TreatmentData
 from vtecore.inference import Estimate
+from vtecore.inputs.instrument_sample import InstrumentData
+from vtecore.inputs.table import Missing, check_whole
+from vtecore.inputs.treatment_sample import TreatmentData
 from vtecore.iv import baselines as linear
 from vtecore.iv import splines
 from vtecore.iv.records import InstrumentSample

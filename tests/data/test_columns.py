@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from scipy import sparse
 
-from vtecore.data.columns import gather, match_name
+from vtecore.inputs.columns import gather, match_name
 
 TABLE = pd.DataFrame({"y": [1.0, 2, 3], " Age ": [4.0, 5, 6], "b": [7.0, 8, 9]})
 MATRIX = TABLE[[" Age ", "b"]].to_numpy()

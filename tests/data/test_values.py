@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from vtecore.data.values import read_labels, read_values
+from vtecore.inputs.values import read_labels, read_values
 
 FEBRUARY = [19754.0, 19778.0]  # 1 and 25 February 2024
 

@@ -11,7 +11,7 @@ import click
 from vtecore import __version__
 from vtecore.cli import flags
 from vtecore.cli.terminal import with_flags
-from vtecore.data.wording import counted, printable, quoted
+from vtecore.inputs.wording import counted, printable, quoted
 
 INTERRUPTED = 130
 

@@ -10,11 +10,11 @@ import pandas as pd
 
 from vtecore import api
 from vtecore.cli.terminal import progress, with_flags
-from vtecore.data.columns import match_name
 from vtecore.data.files import read_table
-from vtecore.data.treatment_sample import find_label
-from vtecore.data.wording import printable
 from vtecore.inference import check_level
+from vtecore.inputs.columns import match_name
+from vtecore.inputs.treatment_sample import find_label
+from vtecore.inputs.wording import printable
 from vtecore.results.page import WIDTH
 
 ROLES = (

@@ -10,9 +10,9 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import pandas as pd
 
-from vtecore.data.table import DataSummary
-from vtecore.data.wording import counted, listing, quoted
 from vtecore.inference import Band, Estimate
+from vtecore.inputs.table import DataSummary
+from vtecore.inputs.wording import counted, listing, quoted
 from vtecore.iv.records import MarginalFit
 from vtecore.results.page import Page, number, span
 from vtecore.variance.records import ConditionalFit, VarianceFit

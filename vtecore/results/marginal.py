@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from vtecore.arrays import Floats, read_only
-from vtecore.data.conditioning import MAX_POINTS
-from vtecore.data.table import check_choice
 from vtecore.inference import Band, Estimate, Interval, check_level
+from vtecore.inputs.conditioning import MAX_POINTS
+from vtecore.inputs.table import check_choice
 from vtecore.iv.records import Alternative, MarginalFit
 from vtecore.results import style
 from vtecore.results.base import Result, band_frame, cells, fields, frame, numbers

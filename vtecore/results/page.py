@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from vtecore.data.wording import printable
+from vtecore.inputs.wording import printable
 
 WIDTH = 88
 

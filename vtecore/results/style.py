@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vtecore.data.wording import printable
 from vtecore.inference import Band
+from vtecore.inputs.wording import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -12,8 +12,8 @@ import pandas as pd
 from vtecore import __version__
 from vtecore.audit.report.section import Section, draw
 from vtecore.audit.report.subject import Subject
-from vtecore.data.values import read_values
-from vtecore.data.wording import counted, quoted
+from vtecore.inputs.values import read_values
+from vtecore.inputs.wording import counted, quoted
 from vtecore.results import ConditionalResult, MarginalResult, VarianceResult
 from vtecore.results.page import number, percent, span
 

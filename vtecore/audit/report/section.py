@@ -14,7 +14,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from vtecore.data.wording import printable
+from vtecore.inputs.wording import printable
 from vtecore.results.page import WIDTH, escaped, number, span
 
 WIDTH_INCHES = 7.2

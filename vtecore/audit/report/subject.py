@@ -11,8 +11,8 @@ import pandas as pd
 
 from vtecore import api
 from vtecore.arrays import Bools, Ints
-from vtecore.data.columns import match_name
-from vtecore.data.values import read_labels, read_values
+from vtecore.inputs.columns import match_name
+from vtecore.inputs.values import read_labels, read_values
 from vtecore.results import ConditionalResult, MarginalResult, VarianceResult
 
 # The published methods are dense, and the checks refit some twenty times.

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from vtecore.arrays import Bools, Floats
 from vtecore.audit.report.section import Picture, Section, draw
 from vtecore.audit.report.subject import Subject
-from vtecore.data.encoding import encode
-from vtecore.data.instrument_sample import InstrumentData
-from vtecore.data.values import read_values
+from vtecore.inputs.encoding import encode
+from vtecore.inputs.instrument_sample import InstrumentData
+from vtecore.inputs.values import read_values
 from vtecore.iv.instruments import STRONG
 from vtecore.results import style
 from vtecore.results.page import number

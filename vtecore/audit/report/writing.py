@@ -16,7 +16,7 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 
 from vtecore.audit.report.notebook import NOTEBOOK_ONLY, Call, build
-from vtecore.data.wording import quoted
+from vtecore.inputs.wording import quoted
 
 NAMES = ("report.ipynb", "report.html")
 PAGE = """\

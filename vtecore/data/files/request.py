@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from vtecore.data.columns import match_name
+from vtecore.inputs.columns import match_name
 
 MAX_BYTES = 500_000_000  # on disk, and again once unpacked
 MAX_ROWS = 5_000_000

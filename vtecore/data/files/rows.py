@@ -16,11 +16,11 @@ from typing import Any
 import charset_normalizer
 import python_calamine
 
-from vtecore.data.columns import match_name
 from vtecore.data.files import request as limits
 from vtecore.data.files.bulk import Row, Text
 from vtecore.data.files.cells import StoredNumber
 from vtecore.data.files.request import Request, check_bytes
+from vtecore.inputs.columns import match_name
 
 HEAD_ROWS = 200  # the rows from which the layout is worked out
 MAX_FIELD = 2**24

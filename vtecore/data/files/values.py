@@ -9,7 +9,7 @@ import pandas as pd
 from vtecore.data.files.cells import MISSING, NOT_A_NUMBER, Cells, matches, most
 from vtecore.data.files.numbers import NUMBER_LIKE, read_numbers, read_plain_numbers
 from vtecore.data.files.request import Request, fold
-from vtecore.data.values import DATE_SHAPE, parse_dates
+from vtecore.inputs.values import DATE_SHAPE, parse_dates
 
 TRUTH = {"true": True, "false": False, "wahr": True, "falsch": False, "vrai": True, "faux": False}
 

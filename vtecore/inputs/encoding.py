@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from vtecore.arrays import Bools, Floats
-from vtecore.data.values import Column
-from vtecore.data.wording import counted, listing, quoted
+from vtecore.inputs.values import Column
+from vtecore.inputs.wording import counted, listing, quoted
 
 MAX_COLUMNS = 2_000
 MAX_CELLS = 200_000_000

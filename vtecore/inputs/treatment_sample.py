@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 
 from vtecore.arrays import Bools, Floats, effective_size
-from vtecore.data.encoding import (
+from vtecore.inputs.encoding import (
     Matrix,
     adds_information,
     drop_columns,
     encode,
     is_first_of_its_copies,
 )
-from vtecore.data.roles import RoleCorrelations, refuse_reuse, single
-from vtecore.data.table import Missing, Table
-from vtecore.data.values import Column
-from vtecore.data.wording import counted, listing, quoted
+from vtecore.inputs.roles import RoleCorrelations, refuse_reuse, single
+from vtecore.inputs.table import Missing, Table
+from vtecore.inputs.values import Column
+from vtecore.inputs.wording import counted, listing, quoted
 from vtecore.variance.records import TreatmentSample
 
 MIN_ARM_ROWS = 10

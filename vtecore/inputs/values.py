@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from vtecore.arrays import Bools, Floats
-from vtecore.data.wording import counted, listing, quoted
+from vtecore.inputs.wording import counted, listing, quoted
 
 # Among numbers or dates these mean "missing". Among labels they stay labels: NA may be Namibia.
 MISSING_WORDS = ("na", "n/a", "#n/a", "nan", "<na>", "nat", "null", ".")

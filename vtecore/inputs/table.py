@@ -8,9 +8,9 @@ from typing import Any, Literal
 import numpy as np
 
 from vtecore.arrays import Bools, Floats, Ints
-from vtecore.data.columns import gather
-from vtecore.data.values import Column, read_labels, read_values
-from vtecore.data.wording import counted, listing, quoted
+from vtecore.inputs.columns import gather
+from vtecore.inputs.values import Column, read_labels, read_values
+from vtecore.inputs.wording import counted, listing, quoted
 
 Missing = Literal["raise", "drop"]
 

@@ -6,9 +6,9 @@ from itertools import accumulate
 import numpy as np
 
 from vtecore.arrays import Floats
-from vtecore.data.encoding import COPIED, Matrix, correlations
-from vtecore.data.table import Table
-from vtecore.data.wording import quoted
+from vtecore.inputs.encoding import COPIED, Matrix, correlations
+from vtecore.inputs.table import Table
+from vtecore.inputs.wording import quoted
 
 NO_OVERLAP = " It determines the treatment, so there is no overlap."
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from vtecore.data.wording import listing, quoted
+from vtecore.inputs.wording import listing, quoted
 
 Piece = tuple[str, Any]  # a name, and a pandas Series or a one-dimensional array
 

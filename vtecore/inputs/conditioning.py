@@ -8,11 +8,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from vtecore.arrays import Floats
-from vtecore.data.encoding import COPIED, correlations
-from vtecore.data.roles import two_roles
-from vtecore.data.treatment_sample import TreatmentData, find_label
-from vtecore.data.values import Column, read_values
-from vtecore.data.wording import counted, listing, quoted
+from vtecore.inputs.encoding import COPIED, correlations
+from vtecore.inputs.roles import two_roles
+from vtecore.inputs.treatment_sample import TreatmentData, find_label
+from vtecore.inputs.values import Column, read_values
+from vtecore.inputs.wording import counted, listing, quoted
 from vtecore.variance.records import Conditioning
 
 # A numeric column with at most this many values is a set of groups, if each is large enough.

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from vtecore.arrays import Floats, effective_size
-from vtecore.data.encoding import Matrix, adds_information, correlations, drop_columns, encode
-from vtecore.data.roles import RoleCorrelations, refuse_reuse, single, two_roles
-from vtecore.data.table import Missing, Table
-from vtecore.data.wording import counted, listing, quoted
+from vtecore.inputs.encoding import Matrix, adds_information, correlations, drop_columns, encode
+from vtecore.inputs.roles import RoleCorrelations, refuse_reuse, single, two_roles
+from vtecore.inputs.table import Missing, Table
+from vtecore.inputs.wording import counted, listing, quoted
 from vtecore.iv.records import InstrumentSample
 
 # Rows needed beyond one for each column.

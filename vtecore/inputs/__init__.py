@@ -1,0 +1,1 @@
+"""What the user brings: from roles and values to one checked sample."""
