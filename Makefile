@@ -6,7 +6,7 @@ INSTALL := $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python -
 # One BLAS thread a worker: the workers already fill the cores.
 SERIAL_BLAS := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 PYTEST := $(SERIAL_BLAS) $(BIN)/pytest --nbval --nbval-current-env --numprocesses auto --maxprocesses 4 --dist loadscope
-BUILD_BOOK := $(BIN)/jupyter-book build . --config book/_config.yml --toc book/_toc.yml --all --warningiserror --keep-going --quiet
+SPHINX := $(BIN)/sphinx-build --conf-dir book --fresh-env --fail-on-warning --quiet
 TEX_PACKAGES := latexmk texlive-xetex texlive-latex-extra texlive-fonts-recommended tex-gyre fonts-freefont-otf
 
 export PATH := $(abspath $(BIN)):$(PATH)
@@ -48,23 +48,23 @@ data: setup ## Download the data sets that no package carries
 
 book: setup ## Validate every notebook and build the book
 	$(PYTEST) notebooks
-	$(BUILD_BOOK)
+	$(SPHINX) --doctree-dir _build/doctrees . _build/html
 	@echo "The book is at $(abspath _build/html/index.html)"
 
 pdf: setup ## Build the book as a PDF; needs TeX
 	@command -v xelatex >/dev/null && command -v latexmk >/dev/null || { \
 		echo "make pdf needs xelatex and latexmk. Install TeX Live or MacTeX; on Debian or Ubuntu:"; \
 		echo "  sudo apt-get install $(TEX_PACKAGES)"; exit 1; }
-	$(BUILD_BOOK) --builder latex --path-output _build/print
-	latexmk -cd -xelatex -quiet -halt-on-error _build/print/_build/latex/vtecore.tex
-	cp _build/print/_build/latex/vtecore.pdf _build/
+	$(SPHINX) --builder latex . _build/latex
+	latexmk -cd -xelatex -quiet -halt-on-error _build/latex/vtecore.tex
+	cp _build/latex/vtecore.pdf _build/
 	@echo "The PDF is at $(abspath _build/vtecore.pdf)"
 
 refresh: setup ## Run one chapter and store its outputs: make refresh CHAPTER=03
 	$(SERIAL_BLAS) $(BIN)/python book/_ext/refresh.py $(wildcard notebooks/$(CHAPTER)-*.ipynb)
 
 lock: | $(UV) ## Pin the dependencies of pyproject.toml again
-	$(UV) pip compile pyproject.toml --quiet --universal --all-extras --python-version 3.11 \
+	$(UV) pip compile pyproject.toml --quiet --universal --all-extras --python-version 3.15 \
 		--no-header --no-annotate --output-file requirements.lock
 
 reproduce: setup ## Rerun the studies, resumably; narrow with STUDIES=iv_tests or ONLY=default

@@ -34,9 +34,8 @@ UNRENDERED = r"""async () => {
 @pytest.fixture(scope="module")
 def site():
     """The folder that `make book` fills. Only what has changed since is built again."""
-    build = "from jupyter_book.cli.main import main; main()"
-    options = ["--config", "book/_config.yml", "--toc", "book/_toc.yml", "--quiet"]
-    subprocess.run([sys.executable, "-c", build, "build", ".", *options], cwd=ROOT, check=True)
+    sphinx = [sys.executable, "-m", "sphinx", "--conf-dir=book", "--doctree-dir=_build/doctrees"]
+    subprocess.run([*sphinx, "--quiet", ".", "_build/html"], cwd=ROOT, check=True)
     return ROOT / "_build" / "html"
 
 

@@ -49,7 +49,7 @@ def _course_files(student: bool) -> Iterator[tuple[Path, bytes]]:
         name = path.relative_to(notebooks)
         if path.is_file() and not any(re.match(r"\.|__pycache__", part) for part in name.parts):
             yield name, path.read_bytes()
-    for path in sorted((SOURCE / "book").glob("[!_.]*.*")):
+    for path in sorted([*SOURCE.glob("book/*.md"), SOURCE / "book" / "claims.csv"]):
         yield Path("book", path.name), path.read_bytes().replace(b"../notebooks/", b"../")
 
 
