@@ -11,7 +11,7 @@ import numpy as np
 from vtecore.inputs.conditioning import read_given
 from vtecore.inputs.encoding import Matrix
 from vtecore.inputs.instrument_sample import InstrumentData
-from vtecore.inputs.table import Missing, check_choice, check_whole
+from vtecore.inputs.table import Missing, MissingRule, check_choice, check_whole
 from vtecore.inputs.treatment_sample import TreatmentData
 from vtecore.inputs.values import Column
 from vtecore.inputs.wording import quoted
@@ -41,6 +41,8 @@ def vte(
     weights: Any = None,
     clusters: Any = None,
     missing: Missing = "raise",
+    na: Any = (),
+    not_na: Any = (),
     seed: int = 0,
     bandwidth: float | None = None,
     penalty: float | None = None,
@@ -81,7 +83,7 @@ def vte(
     tuning = {"bandwidth": bandwidth, "penalty": penalty}
     _check_options(method, "debiased", design | {"learner": learner}, tuning, seed)
     roles = {"outcome": outcome, "treatment": treatment, "covariates": covariates}
-    checked = TreatmentData(roles | design, data, treated, missing)
+    checked = TreatmentData(roles | design, data, treated, MissingRule(missing, na, not_na))
     sample, matrix = checked.sample(checked.table.columns["covariates"], method == "paper")
     if method == "paper":
         fit = paper_vte(sample, bandwidth=bandwidth, penalty=penalty)
@@ -106,6 +108,8 @@ def cvte(
     weights: Any = None,
     clusters: Any = None,
     missing: Missing = "raise",
+    na: Any = (),
+    not_na: Any = (),
     seed: int = 0,
     bandwidth: float | None = None,
     penalty: float | None = None,
@@ -123,7 +127,7 @@ def cvte(
     tuning = {"bandwidth": bandwidth, "penalty": penalty}
     _check_options(method, "debiased", design | {"learner": learner}, tuning, seed)
     roles = {"outcome": outcome, "treatment": treatment, "covariates": covariates, "given": given}
-    checked = TreatmentData(roles | design, data, treated, missing)
+    checked = TreatmentData(roles | design, data, treated, MissingRule(missing, na, not_na))
     wanted = read_given(checked, at)
     conditioning, columns = wanted.conditioning, checked.table.columns["covariates"]
     others = [column for column in columns if not wanted.is_same(column)]
@@ -159,6 +163,8 @@ def ame(
     weights: Any = None,
     clusters: Any = None,
     missing: Missing = "raise",
+    na: Any = (),
+    not_na: Any = (),
     seed: int = 0,
     penalty: float | None = None,
     kernel: Literal["gaussian", "sobolev"] | None = None,
@@ -199,7 +205,8 @@ def ame(
     check_whole("n_boot", n_boot, 1, MAX_REPLICATES)
     roles = {"outcome": outcome, "treatment": treatment, "instruments": instruments}
     linear = {"controls": controls, "endogenous": endogenous}
-    checked = InstrumentData(roles | linear | design, data, missing, as_given=method == "paper")
+    rule = MissingRule(missing, na, not_na)
+    checked = InstrumentData(roles | linear | design, data, rule, as_given=method == "paper")
     checked.check_identifies_curve()
     sample = checked.sample
     if method == "paper":

@@ -10,7 +10,7 @@ from typing import Any
 
 from vtecore.inference import Estimate
 from vtecore.inputs.instrument_sample import InstrumentData
-from vtecore.inputs.table import Missing, check_whole
+from vtecore.inputs.table import Missing, MissingRule, check_whole
 from vtecore.inputs.treatment_sample import TreatmentData
 from vtecore.iv import baselines as linear
 from vtecore.iv import splines
@@ -112,7 +112,7 @@ def _variance(
     missing: Missing = "raise",
 ) -> float:
     roles = {"outcome": outcome, "treatment": treatment, "covariates": covariates, "within": within}
-    checked = TreatmentData(roles, data, treated, missing)
+    checked = TreatmentData(roles, data, treated, MissingRule(missing))
     sample, _ = checked.sample(checked.table.columns["covariates"], as_given=True)
     rows = None if within is None else checked.table.numbers("within") != 0
     return estimator(sample.outcome, sample.treated, sample.covariates, within=rows)
@@ -132,4 +132,6 @@ def _instrument_sample(
 ) -> InstrumentSample:
     roles = {"outcome": outcome, "treatment": treatment, "instruments": instruments}
     others = {"controls": controls, "endogenous": endogenous, "weights": weights}
-    return InstrumentData(roles | others | {"clusters": clusters}, data, missing).sample
+    return InstrumentData(
+        roles | others | {"clusters": clusters}, data, MissingRule(missing)
+    ).sample

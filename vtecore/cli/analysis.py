@@ -13,7 +13,7 @@ from vtecore.cli.terminal import progress, with_flags
 from vtecore.data.files import read_table
 from vtecore.inference import check_level
 from vtecore.inputs.columns import match_name
-from vtecore.inputs.treatment_sample import find_label
+from vtecore.inputs.values import find_label
 from vtecore.inputs.wording import printable
 from vtecore.results.page import WIDTH
 
@@ -27,7 +27,7 @@ def analyse(estimator: str, flags: dict[str, Any]) -> str:
     """The summary or the JSON. It is returned last, so that a refusal prints none of it."""
     file, folder, level = flags["file"], flags["report"], check_level(flags["level"])
     function = getattr(api, estimator)
-    options = _options_of(function, flags)
+    options = _options_of(function, flags | {"na": None, "not_na": None})
     reading = _options_of(read_table, flags | _columns_to_read(estimator, flags))
     written: tuple[Path, ...] = ()
     if folder is not None:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from vtecore.arrays import Floats
 from vtecore.inputs.encoding import COPIED, correlations
 from vtecore.inputs.roles import two_roles
-from vtecore.inputs.treatment_sample import TreatmentData, find_label
-from vtecore.inputs.values import Column, read_values
+from vtecore.inputs.treatment_sample import TreatmentData
+from vtecore.inputs.values import Column, find_label, read_values
 from vtecore.inputs.wording import counted, listing, quoted
 from vtecore.variance.records import Conditioning
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from vtecore.arrays import Floats, effective_size
 from vtecore.inputs.encoding import Matrix, adds_information, correlations, drop_columns, encode
+from vtecore.inputs.refusal import Refusal
 from vtecore.inputs.roles import RoleCorrelations, refuse_reuse, single, two_roles
-from vtecore.inputs.table import Missing, Table
+from vtecore.inputs.table import MissingRule, Table
 from vtecore.inputs.wording import counted, listing, quoted
 from vtecore.iv.records import InstrumentSample
 
@@ -21,7 +22,7 @@ class InstrumentData:
     """The table, its sample, and the names of the columns that enter the model linearly."""
 
     def __init__(
-        self, roles: dict[str, Any], data: Any, missing: Missing, as_given: bool = False
+        self, roles: dict[str, Any], data: Any, missing: MissingRule, as_given: bool = False
     ) -> None:
         self.table = table = Table(roles, data, missing, labelled=("clusters",))
         outcome, treatment = table.varying_numbers("outcome"), table.varying_numbers("treatment")
@@ -71,14 +72,18 @@ class InstrumentData:
     def check_identifies_curve(self) -> None:
         """Refuse what is enough for a straight line, but not for a curve."""
         if _is_two_valued(self.sample.treatment):
-            raise ValueError(
+            raise Refusal(
                 f"The treatment {self.table.name('treatment')} has only 2 values, so it has no "
-                f"curve or slope to average. {USE_2SLS}"
+                f"curve or slope to average.",
+                USE_2SLS,
+                column=self.table.columns["treatment"][0].name,
             )
         if len(self.instruments.names) == 1 and _is_two_valued(self.instruments.values[:, 0]):
-            raise ValueError(
+            raise Refusal(
                 f"The instrument {quoted(self.instruments.sources[0])} has only 2 values, and a "
-                f"single two-valued instrument cannot identify a curve. {USE_2SLS}"
+                f"single two-valued instrument cannot identify a curve.",
+                USE_2SLS,
+                column=self.instruments.sources[0],
             )
 
     def _beyond_controls(self, related: RoleCorrelations, role: str, matrix: Matrix) -> Matrix:
@@ -90,16 +95,19 @@ class InstrumentData:
         effective = round(effective_size(table.weights()))
         if table.rows < columns + SPARE_ROWS or effective < SPARE_ROWS:
             weighted = f", worth {effective:,} once weighted," if effective < table.rows else ""
-            raise ValueError(
+            raise Refusal(
                 f"The data have {counted(table.rows, 'row')}{weighted} and at least "
                 f"{columns + SPARE_ROWS:,} are needed for {counted(columns, 'column')} of "
-                "instruments and regressors. Use more rows or fewer columns."
+                "instruments and regressors.",
+                "Use more rows or fewer columns.",
             )
         clusters = table.summary().clusters
         if clusters is not None and clusters < MIN_CLUSTERS:
-            raise ValueError(
+            raise Refusal(
                 f"{table.name('clusters')} makes {counted(clusters, 'cluster')}; an interval "
-                f"needs at least {MIN_CLUSTERS}. Cluster at a finer level."
+                f"needs at least {MIN_CLUSTERS}.",
+                "Cluster at a finer level.",
+                column=table.columns["clusters"][0].name,
             )
 
     def _check_treatment(
@@ -109,10 +117,11 @@ class InstrumentData:
         for others in (("controls", "endogenous"), ("controls", "instruments")):
             if not adds_information(related.among(*others, "treatment"))[-1]:
                 used = [role for role in others if self.table.columns[role]]
-                raise ValueError(
+                raise Refusal(
                     f"The treatment {quoted(name)} is an exact linear combination of the "
-                    f"{' and '.join(used)}, so it has two roles. Leave out the columns it is "
-                    "made from."
+                    f"{' and '.join(used)}, so it has two roles.",
+                    "Leave out the columns it is made from.",
+                    column=name,
                 )
         for source, instrument in zip(instruments.sources, instruments.values.T, strict=True):
             if _same_order(treatment[:1000], instrument[:1000]) and _same_order(
@@ -123,16 +132,17 @@ class InstrumentData:
     def _check_count(self, instruments: Matrix, endogenous: Matrix) -> None:
         given = [column.name for column in self.table.columns["instruments"]]
         if given and not instruments.names:
-            raise ValueError(
+            raise Refusal(
                 f"The instrument {listing(given)} is constant in all "
-                f"{counted(self.table.rows, 'row')}, or determined by the controls. "
-                "Choose one that varies on its own."
+                f"{counted(self.table.rows, 'row')}, or determined by the controls.",
+                "Choose one that varies on its own.",
             )
         if len(instruments.names) <= len(endogenous.names):
-            raise ValueError(
+            raise Refusal(
                 f"There are {counted(len(instruments.names), 'usable instrument')} for "
                 f"{counted(1 + len(endogenous.names), 'endogenous regressor')}, the treatment "
-                "included. Give at least one instrument for each."
+                "included.",
+                "Give at least one instrument for each.",
             )
 
 

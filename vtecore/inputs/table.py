@@ -20,6 +20,15 @@ SMALLEST_RANGE = 1e-60
 
 
 @dataclass(frozen=True)
+class MissingRule:
+    """Which values are missing, and what becomes of their rows."""
+
+    missing: Missing = "raise"
+    na: Any = ()
+    not_na: Any = ()
+
+
+@dataclass(frozen=True)
 class DataSummary:
     """Which rows and columns an estimate rests on."""
 
@@ -39,9 +48,9 @@ class Table:
     """Typed columns by role, cut to the rows that can be used."""
 
     def __init__(
-        self, roles: Mapping[str, Any], data: Any, missing: Missing, labelled: tuple[str, ...]
+        self, roles: Mapping[str, Any], data: Any, rule: MissingRule, labelled: tuple[str, ...]
     ) -> None:
-        check_choice("missing", missing, ("raise", "drop"))
+        check_choice("missing", rule.missing, ("raise", "drop"))
         self.notes: list[str] = []
         self.columns = {
             role: [(read_labels if role in labelled else read_values)(*piece) for piece in pieces]
@@ -53,7 +62,7 @@ class Table:
         self.rows = self._rows_given = len(self.columns["outcome"][0].values)
         if not self.rows:
             raise ValueError("The data have 0 rows; check the file or the filter that made them.")
-        self._drop_incomplete(missing)
+        self._drop_incomplete(rule.missing)
         self._drop_weightless()
         self._check_sizes()
 

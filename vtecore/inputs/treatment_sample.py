@@ -12,21 +12,23 @@ from vtecore.inputs.encoding import (
     encode,
     is_first_of_its_copies,
 )
+from vtecore.inputs.refusal import Option, Refusal
 from vtecore.inputs.roles import RoleCorrelations, refuse_reuse, single
-from vtecore.inputs.table import Missing, Table
+from vtecore.inputs.table import MissingRule, Table
 from vtecore.inputs.values import Column
 from vtecore.inputs.wording import counted, listing, quoted
 from vtecore.variance.records import TreatmentSample
 
 MIN_ARM_ROWS = 10
 MIN_ARM_CLUSTERS = 5
-TRUTH_VALUES = {"false": 0.0, "true": 1.0}
 
 
 class TreatmentData:
     """The table, which rows are treated, and the labels of the two arms."""
 
-    def __init__(self, roles: dict[str, Any], data: Any, treated: Any, missing: Missing) -> None:
+    def __init__(
+        self, roles: dict[str, Any], data: Any, treated: Any, missing: MissingRule
+    ) -> None:
         optional = dict.fromkeys(("covariates", "given", "propensity", "weights", "clusters"))
         roles = roles | {role: roles.get(role) for role in optional}
         self.table = Table(roles, data, missing, labelled=("treatment", "clusters"))
@@ -80,10 +82,12 @@ class TreatmentData:
             return None
         values = self.table.numbers("propensity")
         if not 0 < values.min() <= values.max() < 1:
-            raise ValueError(
+            raise Refusal(
                 f"The propensity {self.table.name('propensity')} runs from {values.min():g} to "
-                f"{values.max():g}. Give each row's chance of {quoted(self.labels[1])}, strictly "
-                "between 0 and 1; at 0 or 1 there is no overlap."
+                f"{values.max():g}.",
+                f"Give each row's chance of {quoted(self.labels[1])}, strictly between 0 and 1; "
+                "at 0 or 1 there is no overlap.",
+                column=self.table.columns["propensity"][0].name,
             )
         return values
 
@@ -103,31 +107,11 @@ class TreatmentData:
                     f"{quoted(label)} has {counted(size, unit)}"
                     for label, size in zip(self.labels, sizes, strict=True)
                 )
-                raise ValueError(
-                    f"An arm of {self.table.name('treatment')} is too small: {found}. A variance "
-                    f"needs at least {counted(least, unit)} in each arm; use more data."
+                raise Refusal(
+                    f"An arm of {self.table.name('treatment')} is too small: {found}.",
+                    f"A variance needs at least {counted(least, unit)} in each arm; use more data.",
+                    column=self.table.columns["treatment"][0].name,
                 )
-
-
-def find_label(wanted: Any, labels: tuple[Any, ...]) -> int | None:
-    """The position of a label, forgiving spaces, letter case, and "2" for 2.
-
-    >>> find_label("2", (1, 2)), find_label("Drug ", ("drug", "placebo")), find_label(3, (1, 2))
-    (1, 0, None)
-    """
-    for form in (lambda label: str(label).strip(), _loose):
-        matches = [i for i, label in enumerate(labels) if form(label) == form(wanted)]
-        if len(matches) == 1:
-            return matches[0]
-    return None
-
-
-def _loose(label: Any) -> float | str:
-    text = str(label).strip().casefold()
-    try:
-        return float(TRUTH_VALUES.get(text, text))
-    except ValueError:
-        return text
 
 
 def _treated_code(column: Column, treated: Any) -> int:
@@ -143,19 +127,24 @@ def _treated_code(column: Column, treated: Any) -> int:
             if len(labels) == 1
             else "Keep the rows of the two arms to compare; for a continuous treatment, use ame."
         )
-        raise ValueError(
+        raise Refusal(
             f"The treatment {quoted(column.name)} must have two arms, but has {len(labels):,}: "
-            f"{found}{', …' if len(labels) > 6 else ''}. {remedy}"
+            f"{found}{', …' if len(labels) > 6 else ''}.",
+            remedy,
+            column=column.name,
         )
-    if treated is None and {_loose(label) for label in labels} != {0.0, 1.0}:
-        raise ValueError(
-            f"The arms of {quoted(column.name)} are {listing(labels)}. "
-            "Say which is the treated one with treated=."
+    if treated is None and None in (column.find(0), column.find(1)):
+        raise Refusal(
+            f"The arms of {quoted(column.name)} are {listing(labels)}.",
+            t"Say which is the treated one with {Option('treated')}.",
+            column=column.name,
         )
-    code = find_label(1 if treated is None else treated, labels)
+    code = column.find(1 if treated is None else treated)
     if code is None:
-        raise ValueError(
-            f"treated= is {quoted(treated)}, but the arms of {quoted(column.name)} are "
-            f"{listing(labels)}. Choose one of them."
+        raise Refusal(
+            t"{Option('treated')} is {quoted(treated)}, but the arms of {quoted(column.name)} are "
+            t"{listing(labels)}.",
+            "Choose one of them.",
+            column=column.name,
         )
     return code

@@ -17,6 +17,7 @@ DATE_SHAPE = (
     r"|\d\d?[- ]?[A-Za-z]{3,9}[- ]?(?:\d\d){1,2}|[A-Za-z]{3,9}\.? \d\d?,? \d{4})"
     r"(?:[T ]\d\d?:\d\d.*)?"
 )
+TRUTH_VALUES = {"false": 0.0, "true": 1.0}
 EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
 DAY = np.timedelta64(1, "D")
 
@@ -38,6 +39,10 @@ class Column:
         used, codes = np.unique(values.astype(np.intp), return_inverse=True)
         return replace(self, values=codes.astype(float), labels=tuple(self.labels[i] for i in used))
 
+    def find(self, wanted: Any) -> int | None:
+        """The position of the label that the user means, if there is one."""
+        return find_label(wanted, self.labels or ())
+
     def as_categories(self) -> Self:
         """Each distinct value of a complete column as a label of its own."""
         if self.labels is not None:
@@ -45,6 +50,27 @@ class Column:
         levels, codes = np.unique(self.values, return_inverse=True)
         labels = tuple(map(_plain, levels))
         return replace(self, values=codes.astype(float), labels=labels, is_date=False)
+
+
+def find_label(wanted: Any, labels: tuple[Any, ...]) -> int | None:
+    """The position of a label, forgiving spaces, letter case, and "2" for 2.
+
+    >>> find_label("2", (1, 2)), find_label("Drug ", ("drug", "placebo")), find_label(3, (1, 2))
+    (1, 0, None)
+    """
+    for form in (lambda label: str(label).strip(), _loose):
+        matches = [i for i, label in enumerate(labels) if form(label) == form(wanted)]
+        if len(matches) == 1:
+            return matches[0]
+    return None
+
+
+def _loose(label: Any) -> float | str:
+    text = str(label).strip().casefold()
+    try:
+        return float(TRUTH_VALUES.get(text, text))
+    except ValueError:
+        return text
 
 
 def read_labels(name: str, raw: Any) -> Column:

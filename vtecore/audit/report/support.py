@@ -9,6 +9,7 @@ from vtecore.audit.report.section import Picture, Section, draw
 from vtecore.audit.report.subject import Subject
 from vtecore.inputs.encoding import encode
 from vtecore.inputs.instrument_sample import InstrumentData
+from vtecore.inputs.table import MissingRule
 from vtecore.inputs.values import read_values
 from vtecore.iv.instruments import STRONG
 from vtecore.results import style
@@ -113,7 +114,7 @@ def strength(subject: Subject) -> Section:
 def _first_stage(subject: Subject) -> Picture:
     rows = subject.rows.sample(min(len(subject.rows), PLOT_ROWS), random_state=0)
     roles = ("outcome", "treatment", "instruments", "controls", "endogenous", "weights", "clusters")
-    checked = InstrumentData({role: subject.options.get(role) for role in roles}, rows, "raise")
+    checked = InstrumentData({role: subject.options.get(role) for role in roles}, rows, MissingRule("raise"))
     sample = checked.sample
     single = len(checked.instruments.names) == 1
     # Instruments and controls are fitted together; what the controls explain is then taken out.
