@@ -28,8 +28,14 @@ $(VENV)/.ready: pyproject.toml requirements.lock | $(UV)
 	$(INSTALL) --editable '.[dev]'
 	touch $@
 
-$(VENV)/.peers: $(VENV)/.ready
+$(VENV)/.bench: $(VENV)/.ready
 	$(INSTALL) --editable '.[bench]'
+	touch $@
+
+# uv finds Python 3.14 on the machine, or else downloads it.
+$(VENV)/.peers: tests/benchmarks/outside.txt | $(VENV)/.bench
+	$(UV) venv --quiet --allow-existing --python 3.14 $(VENV)/peers
+	$(UV) pip install --quiet --compile-bytecode --python $(VENV)/peers --requirements $<
 	touch $@
 
 lab: setup ## Open the chapters in JupyterLab
@@ -79,5 +85,5 @@ bench: $(VENV)/.peers ## Time every feature beside its peers, and rewrite the bo
 	$(SERIAL_BLAS) $(BIN)/python -m tests.benchmarks.interfaces
 	$(SERIAL_BLAS) $(BIN)/python -m tests.benchmarks.sliders
 
-mutate: $(VENV)/.peers ## Mutation-test the core; narrow with MUTANTS='vtecore.rkhs*'
+mutate: $(VENV)/.bench ## Mutation-test the core; narrow with MUTANTS='vtecore.rkhs*'
 	$(SERIAL_BLAS) $(BIN)/mutmut run '$(or $(MUTANTS),*)'

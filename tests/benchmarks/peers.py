@@ -4,34 +4,30 @@ import warnings
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from doubleml import DoubleMLData, DoubleMLIRM
-from dualbounds.varite import VarITEDualBounds
 from econml.dml import CausalForestDML
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LassoCV, LogisticRegressionCV
 from sklearn.model_selection import GridSearchCV
 
 import vtecore as vc
+from tests.benchmarks.outside import run_outside
 from tests.benchmarks.pages import publish
-from tests.benchmarks.timing import rounded, seconds
+from tests.benchmarks.timing import panel, rounded, seconds
 from tests.reference import onestep
 from vtecore.data import iv_designs
-from vtecore.data.variance_designs import weak
+from vtecore.data.variance_designs import strong, weak
 from vtecore.iv import paper
 from vtecore.rkhs.kernels import gaussian, median_distance
 from vtecore.rkhs.ridge import PENALTIES
 
 SEED = 20270102
-REPLICATES, REPLICATES_TIMED = 499, 20
-
-
-def dual_bounds(outcome, treatment, covariates):
-    model = VarITEDualBounds(outcome=outcome, treatment=1 * treatment, covariates=covariates)
-    return model.fit(verbose=False).results()
+REPLICATES, REPLICATES_TIMED = 499, 5
 
 
 def causal_forest(outcome, treatment, covariates):
-    forest = CausalForestDML(discrete_treatment=True, random_state=0)
+    forest = CausalForestDML(discrete_treatment=True, random_state=0, n_jobs=1)
     return forest.fit(outcome, treatment, X=covariates).effect(covariates).var()
 
 
@@ -69,9 +65,10 @@ def dense_seconds(draw):
     return tuning + some * REPLICATES / REPLICATES_TIMED
 
 
-def row(call, rows, own, peer, theirs):
+def row(call, design, rows, own, peer, theirs):
     return {
         "Call": call,
+        "Design": design,
         "Rows": f"{rows:,}",
         "Seconds": rounded(own),
         "Peer": peer,
@@ -80,29 +77,55 @@ def row(call, rows, own, peer, theirs):
     }
 
 
+def inside(peer, *data):
+    peer(*weak(100, p=3).arguments)  # loads and compiles
+    return seconds(partial(peer, *data))
+
+
+def outside(peer, *data):
+    return run_outside(peer, *data)[1]
+
+
+VARIANCE_PEERS = {
+    "dualbounds": partial(outside, "dual_bounds"),
+    "stochtree": partial(outside, "bayesian_forest"),
+    "EconML's forest": partial(inside, causal_forest),
+    "DoubleML": partial(inside, double_ml),
+}
+VARIANCE_CASES = [
+    (weak, 1_000, ["stochtree", "EconML's forest", "DoubleML"]),
+    (weak, 5_000, ["dualbounds", "DoubleML"]),
+    (strong, 5_000, ["dualbounds"]),
+]
+
+
 def variance_rows():
-    peers = {"dualbounds": dual_bounds, "EconML's forest": causal_forest, "DoubleML": double_ml}
-    for peer in peers.values():
-        peer(*weak(300, seed=0, p=3).arguments)  # loads and compiles
-    for n in (1_000, 5_000):
-        data = weak(n, seed=SEED).arguments
+    for design, n, peers in VARIANCE_CASES:
+        data = design(n, seed=SEED).arguments
         own = seconds(lambda data=data: vc.vte(*data).bounds_conf_int())
-        for name, peer in peers.items():
-            yield row("`vte`", n, own, name, seconds(partial(peer, *data)))
+        for peer in peers:
+            yield row("`vte`", f"`{design.__name__}`", n, own, peer, VARIANCE_PEERS[peer](*data))
     for n in (500, 2_000):
         data = weak(n, seed=SEED).arguments
         own = seconds(partial(vc.vte, *data, method="paper"))
-        yield row("`vte`, paper", n, own, "scikit-learn", seconds(partial(kernel_ridge, *data)))
+        yield row("`vte`, paper", "`weak`", n, own, "scikit-learn", inside(kernel_ridge, *data))
 
 
 def instrument_rows():
     draw = iv_designs.quadratic(2_024, seed=SEED, n_controls=1)
     dense = dense_seconds(draw)
-    for call, method in (("`ame`", "adaptive"), ("`ame`, paper", "paper")):
-        own = seconds(lambda method=method: vc.ame(*draw.arguments, method=method).conf_int())
-        yield row(call, 2_024, own, "dense formulas", dense)
+    for call, options in (("`ame`", {}), ("`ame`, paper", {"method": "paper"})):
+        own = seconds(lambda options=options: vc.ame(*draw.arguments, **options).conf_int())
+        yield row(call, "`quadratic`", 2_024, own, "dense formulas", dense)
+
+
+def panel_row(rows=100_000, firms=5_000, years=20):
+    *roles, firm, year = data = panel(rows, firms, years)
+    controls = pd.DataFrame({"firm": firm, "year": year}, dtype="category")
+    own = seconds(lambda: vc.ame(*roles, controls).conf_int())
+    return row("`ame`", "panel", rows, own, "pyfixest", outside("absorbed_iv", *data))
 
 
 if __name__ == "__main__":
     with warnings.catch_warnings(action="ignore"):  # the peers' deprecations
-        publish("performance", "peers", [*variance_rows(), *instrument_rows()])
+        publish("performance", "peers", [*variance_rows(), *instrument_rows(), panel_row()])

@@ -1,4 +1,4 @@
-"""Inputs and clocks that the speed benchmarks share."""
+"""Inputs and clocks that the speed benchmarks share, also with the peers on Python 3.14."""
 
 import os
 import platform
@@ -28,13 +28,23 @@ def table(rows, columns, categorical=False):
     return frame.assign(y=y, a=a, z=z, w=w, group=group, weight=weight)
 
 
+def panel(rows, firms, years):
+    """Outcome, treatment and instrument, each shifted by firm and by year, and those two codes."""
+    rng = np.random.default_rng(20270102)
+    firm, year = rng.integers(firms, size=rows), rng.integers(years, size=rows)
+    shift = rng.normal(size=firms)[firm] + rng.normal(size=years)[year]
+    w, shock, noise = rng.normal(size=(3, rows))
+    z = w + shift / 2 + shock
+    return z + np.tanh(z) + shift + shock + noise, z, w + shift / 2, firm, year
+
+
 def seconds(job, budget=2.0):
-    """The best wall-clock time of up to five runs, as many as fit the budget."""
+    """The least CPU time of up to five runs, as many as fit the budget."""
     times = []
     while len(times) < 5 and sum(times) < budget:
-        start = time.perf_counter()
+        start = time.process_time()
         job()
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return min(times)
 
 

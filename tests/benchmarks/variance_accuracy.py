@@ -7,12 +7,12 @@ developing the estimator.
 """
 
 import sys
-import warnings
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from tests.benchmarks.outside import run_outside
 from tests.benchmarks.pages import publish
 from tests.variance.samples import sample_of
 from vtecore.audit import simulate
@@ -63,15 +63,9 @@ def accuracy(*_, draw, name):
 
 def width(*_, draw, name):
     """The width of the bounds' interval, and of dualbounds' once it is cut off at zero."""
-    from dualbounds.varite import VarITEDualBounds
-
-    with warnings.catch_warnings(action="ignore"):
-        peer = VarITEDualBounds(
-            outcome=draw.outcome, treatment=draw.treatment, covariates=draw.covariates
-        )
-        peer.fit(verbose=False, suppress_warning=True)
+    peer, _ = run_outside("dual_bounds", *draw.arguments)
     ours = np.ptp(debiased_vte(sample_of(draw)).bounds_rule(0.95))
-    return {"estimate": ours, "width_over_dualbounds": ours / np.ptp(np.maximum(peer.cis, 0))}
+    return {"estimate": ours, "width_over_dualbounds": ours / np.ptp(peer["interval"])}
 
 
 def seed_spread(*_, draw, name):
