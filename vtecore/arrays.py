@@ -7,6 +7,9 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
 
+# Among columns of length about 1, a direction whose squared length is below this is rounding error.
+NEGLIGIBLE = 1e-10
+
 
 def location_scale(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Weighted mean and standard deviation down the rows; a constant column gets scale 1.
@@ -44,6 +47,27 @@ def cluster_sums(values: Floats, clusters: Ints | None) -> Floats:
     columns = values.reshape(len(values), -1).T
     sums = np.column_stack([np.bincount(clusters, weights=column) for column in columns])
     return sums.reshape(-1, *values.shape[1:]).astype(np.float64, copy=False)
+
+
+def whitener(gram: Floats) -> Floats:
+    """T with T'GT = I, longest direction first, for the Gram matrix G of columns of length about 1.
+
+    Directions of negligible length are left out.
+    """
+    sizes, axes = np.linalg.eigh(gram)
+    kept = np.flatnonzero(sizes > NEGLIGIBLE)[::-1]
+    return np.asarray(axes[:, kept] / np.sqrt(sizes[kept]))
+
+
+def orthonormal(columns: Floats) -> Floats:
+    """An orthonormal basis of the span of `columns`, which were scaled to length about 1.
+
+    Scale them before taking anything out of them, so that one with nothing left is dropped.
+
+    >>> orthonormal(np.array([[0.6, 0.6, 0], [0.8, 0.8, 0], [0, 0, 1e-9]])).shape
+    (3, 1)
+    """
+    return (whitener(columns.T @ columns).T @ columns.T).T
 
 
 def read_only(values: Floats) -> Floats:
