@@ -10,7 +10,7 @@ def require(package: str) -> Path:
     if spec is None or spec.origin is None:
         raise ModuleNotFoundError(
             f"This needs the package {package}, which is not installed. It comes with the "
-            "`course` extra: pip install 'vtecore[course]'.",
+            '`course` extra: in a clone of vtecore, run pip install ".[course]".',
             name=package,
         )
     return Path(spec.origin).parent

@@ -36,7 +36,7 @@ def fill_page(app, docname, source):
 
 
 def read_claims():
-    with LEDGER.open(encoding="utf-8", newline="") as file:
+    with LEDGER.open(newline="") as file:
         return list(csv.DictReader(file))
 
 

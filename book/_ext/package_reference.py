@@ -28,7 +28,7 @@ class AutoPackage(SphinxDirective):
 
 def convert_docstring(app, what, name, member, options, lines):
     paragraphs = "\n".join(lines).strip("\n").split("\n\n")
-    lines[:] = [line for text in paragraphs for line in [*convert_paragraph(text).split("\n"), ""]]
+    lines[:] = [*f"{convert_paragraph(text)}\n".split("\n") for text in paragraphs]
 
 
 def convert_paragraph(text):
@@ -40,7 +40,13 @@ def convert_paragraph(text):
     return re.sub(r"(`[^`]+`)|([*|_\\])", lambda found: found[1] or f"\\{found[2]}", text)
 
 
+def skip_tuple_field(app, what, name, member, skip, options):
+    """A named tuple's fields stand in its signature, and their own docstrings say nothing."""
+    return (member.__doc__ or "").startswith("Alias for field number") or None
+
+
 def setup(app):
     app.add_directive("autopackage", AutoPackage)
     app.connect("autodoc-process-docstring", convert_docstring)
+    app.connect("autodoc-skip-member", skip_tuple_field)
     return {"parallel_read_safe": True}

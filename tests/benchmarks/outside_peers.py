@@ -61,7 +61,7 @@ def main(name, question, answer):
         arrays = list(file.values())
     warm_up(peer)
     time = seconds(lambda: answers.append(peer(*arrays)))
-    Path(answer).write_text(json.dumps([answers[0], time]), encoding="utf-8")
+    Path(answer).write_text(json.dumps([answers[0], time]))
 
 
 if __name__ == "__main__":

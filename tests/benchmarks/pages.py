@@ -19,8 +19,8 @@ def publish(page, name, rows):
     text, places = re.subn(
         rf"<!-- {name} -->.*?<!-- end -->",
         lambda _: f"<!-- {name} -->\n\n{table}\n\n<!-- end -->",
-        path.read_text(encoding="utf-8"),
+        path.read_text(),
         flags=re.DOTALL,
     )
     assert places == 1, f"{path.name} needs one place for the table {name!r}."
-    path.write_text(text, encoding="utf-8")
+    path.write_text(text)

@@ -16,7 +16,7 @@ every_chapter = pytest.mark.parametrize("chapter", CHAPTERS, ids=lambda path: pa
 @cache
 def read(path):
     """The notebook, shared between tests: do not change it."""
-    return nbformat.v4.to_notebook(json.loads(path.read_text(encoding="utf-8")))
+    return nbformat.v4.to_notebook(json.loads(path.read_text()))
 
 
 def cells(path, kind=None, tag=None, exercise=None):
@@ -34,4 +34,4 @@ def exercise_numbers(path, tag="exercise"):
 
 
 def outputs(path):
-    return [output for cell in cells(path, "code") for output in cell.outputs]
+    return [*cell.outputs for cell in cells(path, "code")]

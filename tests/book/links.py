@@ -10,7 +10,7 @@ def prose(path):
     if path.suffix == ".ipynb":
         text = "\n\n".join(cell.source for cell in cells(path, "markdown"))
     else:
-        text = path.read_text(encoding="utf-8")
+        text = path.read_text()
     return re.sub(r"(`+).+?\1", "`code`", text, flags=re.DOTALL)
 
 
@@ -27,5 +27,5 @@ def _leads_somewhere(folder, link):
     name, _, anchor = link.partition("#")
     target = folder / name
     if target.name in ("bibliography.md", "glossary.md") and anchor and target.exists():
-        return f'<a id="{anchor}">' in target.read_text(encoding="utf-8")
+        return f'<a id="{anchor}">' in target.read_text()
     return target.exists()

@@ -74,7 +74,7 @@ def test_folds_close_in_the_cell_that_opens_them(chapter):
 
 @every_chapter
 def test_holds_nothing_of_the_machine_that_ran_it(chapter):
-    text = chapter.read_text(encoding="utf-8")
+    text = chapter.read_text()
     assert not re.search(r"(?<![\w+/.])/(home|Users|root|tmp|work|var)/|site-packages", text)
     assert "vnd.jupyter.widget" not in text
     assert not any("execution" in cell.metadata for cell in cells(chapter))

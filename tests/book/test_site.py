@@ -55,7 +55,7 @@ def browser(origin):
 
 
 def parse(path):
-    return BeautifulSoup(path.read_text(encoding="utf-8"), "html.parser")
+    return BeautifulSoup(path.read_text(), "html.parser")
 
 
 def test_every_link_and_anchor_exists(site):

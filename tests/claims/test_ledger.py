@@ -12,7 +12,7 @@ from book._ext import claims as ledger
 from tests.book.chapters import CHAPTERS, ROOT
 
 CLAIMS = ledger.read_claims()
-PAGE = (ROOT / "book" / "claims.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "book" / "claims.md").read_text()
 VARIANCE_STATEMENTS = {
     "Definition": "3.1 3.2",
     "Assumption": "4.1 4.3",
@@ -29,7 +29,7 @@ VARIANCE_STATEMENTS = {
 @cache
 def functions_in(path):
     """The source of each function of a test file, with its decorators."""
-    tree = ast.parse(path.read_text(encoding="utf-8"))
+    tree = ast.parse(path.read_text())
     return {node.name: ast.unparse(node) for node in tree.body if isinstance(node, ast.FunctionDef)}
 
 
@@ -40,7 +40,7 @@ def fault(verdict, evidence):
     name, _, test = evidence.partition("::")
     path = ROOT / name
     if path in CHAPTERS and not test:
-        source = path.read_text(encoding="utf-8")
+        source = path.read_text()
     elif not (re.fullmatch(r"tests/(\w+/)*test_\w+\.py", name) and path.exists()):
         return "no such chapter or test file"
     elif not (test.startswith("test_") and (source := functions_in(path).get(test))):

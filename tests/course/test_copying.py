@@ -51,7 +51,7 @@ def test_a_students_copy_has_every_exercise_and_no_solution(handout, chapter):
     copy = handout / chapter.name
     nbformat.validate(read(copy))
     assert exercise_numbers(copy) == exercise_numbers(chapter)
-    assert "<summary>Solution" not in copy.read_text(encoding="utf-8")
+    assert "<summary>Solution" not in copy.read_text()
     solutions = {cell.id for cell in cells(chapter, tag="solution")}
     for cell in cells(copy):
         if cell.id in solutions:

@@ -2,18 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from types import MappingProxyType
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from vtecore.audit.evidence import CHANCE
 from vtecore.results import style
 from vtecore.results.page import Page
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MARKS = {"pass": (style.BLUE, "o"), "caution": (style.ORANGE, "s"), "FAIL": (style.RED, "X")}
 _PLOT_RANGE = (0.01, 100)
@@ -68,15 +64,13 @@ class Scorecard:
     def diagnostics(self) -> Mapping[str, float]:
         """Counts of checks and calls, and the seed."""
         calls = self.checks[0]
-        return MappingProxyType(
-            {
-                "checks": len(self.checks),
-                "failed": len(self.failed),
-                "cautions": len(self.cautions),
-                "calls": calls.samples,
-                "failed_calls": calls.measured,
-                "seed": self.seed,
-            }
+        return frozendict(
+            checks=len(self.checks),
+            failed=len(self.failed),
+            cautions=len(self.cautions),
+            calls=calls.samples,
+            failed_calls=calls.measured,
+            seed=self.seed,
         )
 
     def summary(self) -> str:

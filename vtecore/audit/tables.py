@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from vtecore.results import markup
+
 CELL = ["design", "n", "estimator"]
 NUMBERS = ["truth", "estimate", "std_error", "low", "high"]
 
@@ -31,7 +33,8 @@ class Simulation:
         return self.table.to_string(index=False, float_format="{:.3g}".format)
 
     def _repr_html_(self) -> str:
-        return self.table.to_html(index=False, float_format="{:.3g}".format)
+        cells = self.table.map(lambda cell: f"{cell:.3g}" if isinstance(cell, float) else cell)
+        return markup.render(markup.table(list(cells), cells.to_numpy(), labels=len(CELL)))
 
 
 def summarize(rows: pd.DataFrame) -> pd.DataFrame:

@@ -62,14 +62,14 @@ class Exercise:
 
     def _diagnose(self, results: list[Any]) -> str:
         for diagnosis, mistake in self.mistakes.items():
-            if all(map(self._agree, results, self._run(mistake))):
+            if all(map(self._agree, results, self._run(mistake), strict=True)):
                 return diagnosis
         return self.hint
 
     def _agree(self, result: Any, right: Any) -> bool:
         try:
             if isinstance(right, tuple):
-                return len(result) == len(right) and all(map(self._agree, result, right))
+                return all(map(self._agree, result, right, strict=True))
             return np.shape(result) == np.shape(right) and np.allclose(
                 np.asarray(result, dtype=float), right, rtol=self.tolerance, atol=self.tolerance
             )

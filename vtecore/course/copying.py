@@ -43,8 +43,8 @@ def _course_files(student: bool) -> Iterator[tuple[Path, bytes]]:
     """In a copy the chapters stand at the top with book/ beneath them, so links are adjusted."""
     notebooks = SOURCE / "notebooks"
     for path in sorted(notebooks.glob("[0-9][0-9]-*.ipynb")):
-        text = path.read_text(encoding="utf-8").replace("../book/", "book/")
-        yield Path(path.name), (_without_solutions(text) if student else text).encode()
+        chapter = path.read_bytes().replace(b"../book/", b"book/")
+        yield Path(path.name), _without_solutions(chapter).encode() if student else chapter
     for path in sorted((notebooks / "studies").rglob("*")):
         name = path.relative_to(notebooks)
         if path.is_file() and not any(re.match(r"\.|__pycache__", part) for part in name.parts):
@@ -53,9 +53,9 @@ def _course_files(student: bool) -> Iterator[tuple[Path, bytes]]:
         yield Path("book", path.name), path.read_bytes().replace(b"../notebooks/", b"../")
 
 
-def _without_solutions(text: str) -> str:
+def _without_solutions(chapter: bytes) -> str:
     """Drop each solution, leaving an empty cell where the exercise has no starter to fill in."""
-    notebook = json.loads(text)
+    notebook = json.loads(chapter)
     with_starter = {
         cell["metadata"]["exercise"] for cell in notebook["cells"] if _has_tag(cell, "starter")
     }

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from matplotlib.figure import Figure
+lazy import ipywidgets
 
 from vtecore.course.figures import publish, render, shown_width
 from vtecore.optional import require
@@ -28,8 +29,6 @@ def slider(draw: Callable[..., Figure], caption: str, **knobs: Knob) -> None:
     The output also holds the first picture, which is what the book and a saved notebook show.
     """
     require("ipywidgets")
-    import ipywidgets
-
     controls = {
         name: ipywidgets.SelectionSlider(
             options=[(f"{round(value, 12) + 0:.4g}", value) for value in knob.values],

@@ -1,12 +1,12 @@
 """One summary, laid out as plain text or as HTML."""
 
-import html
 import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from vtecore.inputs.wording import printable
+from vtecore.results import markup
 
 WIDTH = 88
 
@@ -25,31 +25,23 @@ class Page:
         """For a terminal."""
         table = [[printable(cell) for cell in row] for row in (self.header, *self.rows)]
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        lines = [
-            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
-            for row in table
-        ]
+        lines = []
+        for label, *cells in table:
+            figures = map(str.rjust, cells, widths[1:], strict=True)
+            lines.append("  ".join([label.ljust(widths[0]), *figures]).rstrip())
         lines.insert(1, "-" * max(map(len, lines)))
         heading = "\n".join(_wrapped(line) for line in (self.title, *self.facts))
         return "\n\n".join([heading, "\n".join(lines), *map(_wrapped, self.paragraphs)])
 
     def html(self) -> str:
         """For a notebook or a web page."""
-        rows = "".join(_html_row(row, "td") for row in self.rows)
-        paragraphs = "".join(f"<p>{escaped(paragraph)}</p>" for paragraph in self.paragraphs)
-        return (
-            '<div class="vtecore-result tex2jax_ignore mathjax_ignore">'
-            f"<p><strong>{escaped(self.title)}</strong><br>"
-            f"{'<br>'.join(map(escaped, self.facts))}</p>"
-            f"<table><thead>{_html_row(self.header, 'th')}</thead><tbody>{rows}</tbody></table>"
-            f"{paragraphs}</div>"
+        facts = [t"<br>{fact}" for fact in self.facts]
+        return markup.render(
+            t'<div class="vtecore-result tex2jax_ignore mathjax_ignore">'
+            t"<p><strong>{self.title}</strong>{facts}</p>"
+            t"{markup.table(self.header, self.rows, labels=1)}"
+            t"{markup.paragraphs(self.paragraphs)}</div>"
         )
-
-
-def escaped(text: object) -> str:
-    """Text for HTML. MathJax cannot pair delimiters that stand in elements of their own."""
-    safe = html.escape(printable(text))
-    return safe.replace("$", "<span>$</span>").replace("\\", "<span>\\</span>")
 
 
 def number(value: float, digits: int = 4) -> str:
@@ -90,12 +82,3 @@ def _wrapped(paragraph: str) -> str:
     return textwrap.fill(
         printable(paragraph), WIDTH, break_long_words=False, break_on_hyphens=False
     )
-
-
-def _html_row(cells: Sequence[str], tag: str) -> str:
-    sides = ["left"] + ["right"] * (len(cells) - 1)
-    tagged = (
-        f'<{tag} style="text-align:{side}">{escaped(cell)}</{tag}>'
-        for cell, side in zip(cells, sides, strict=True)
-    )
-    return f"<tr>{''.join(tagged)}</tr>"

@@ -1,15 +1,14 @@
 """Okabe and Ito's colour-blind-safe palette, and what every plot starts from."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import matplotlib.pyplot as plt
+lazy from matplotlib.axes import Axes
 
 from vtecore.inference import Band
 from vtecore.inputs.wording import printable
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 BLUE = "#0072B2"
 ORANGE = "#E69F00"
@@ -23,8 +22,6 @@ GREY = "#666666"
 def axes(ax: Axes | None) -> Axes:
     """The given axes, or those of a new figure."""
     if ax is None:
-        import matplotlib.pyplot as plt
-
         _, ax = plt.subplots(figsize=(7, 4.2), layout="constrained")
         ax.spines[["top", "right"]].set_visible(False)
     return ax

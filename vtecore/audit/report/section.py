@@ -1,12 +1,12 @@
 """One part of a report: sentences, a table and pictures, as HTML that needs nothing else."""
 
 import base64
-import html
 import io
 import textwrap
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from string.templatelib import Template
 
 import matplotlib
 import pandas as pd
@@ -15,7 +15,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from vtecore.inputs.wording import printable
-from vtecore.results.page import WIDTH, escaped, number, span
+from vtecore.results import markup
+from vtecore.results.page import WIDTH, number, span
 
 WIDTH_INCHES = 7.2
 DPI = 150
@@ -30,11 +31,12 @@ class Picture:
     png: bytes
     caption: str
 
-    def html(self) -> str:
+    def html(self) -> Template:
         source = base64.b64encode(self.png).decode()
         return (
-            f'<p><img src="data:image/png;base64,{source}" width="{WIDTH_INCHES * 100:.0f}" '
-            f'alt="{html.escape(printable(self.caption))}"><br><em>{escaped(self.caption)}</em></p>'
+            t'<p><img src="data:image/png;base64,{source:attribute}" '
+            t'width="{round(WIDTH_INCHES * 100):attribute}" alt="{self.caption:attribute}">'
+            t"<br><em>{self.caption}</em></p>"
         )
 
 
@@ -71,19 +73,12 @@ class Section:
         return "\n\n".join([paragraphs[0], *table, *paragraphs[1:]])
 
     def _repr_html_(self) -> str:
-        parts = [f"<p>{escaped(self.finding)}</p>", *(picture.html() for picture in self.pictures)]
+        parts = [t"<p>{self.finding}</p>", *(picture.html() for picture in self.pictures)]
         if self.table is not None:
             cells = self._cells()
-            head = "".join(f'<th style="text-align:left">{escaped(name)}</th>' for name in cells)
-            rows = "".join(
-                "<tr>"
-                + "".join(f'<td style="text-align:left">{escaped(c)}</td>' for c in row)
-                + "</tr>"
-                for row in cells.to_numpy()
-            )
-            parts.append(f"<table><thead><tr>{head}</tr></thead><tbody>{rows}</tbody></table>")
-        parts += [f"<p>{escaped(remark)}</p>" for remark in self.remarks]
-        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+            parts.append(markup.table(list(cells), cells.to_numpy(), labels=cells.shape[1]))
+        parts += markup.paragraphs(self.remarks)
+        return markup.render(t'<div class="tex2jax_ignore mathjax_ignore">{parts}</div>')
 
     def _cells(self) -> pd.DataFrame:
         """The table as text, with an interval's ends in one column and no empty column."""

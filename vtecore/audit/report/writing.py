@@ -8,47 +8,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import mistune
 import nbformat
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 
-from vtecore.audit.report.notebook import NOTEBOOK_ONLY, Call, build
+from vtecore.audit.report.notebook import Call, build
+from vtecore.audit.report.web_page import web_page
 from vtecore.inputs.wording import quoted
 
 NAMES = ("report.ipynb", "report.html")
-PAGE = """\
-<!DOCTYPE html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy"
-      content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>{title}</title>
-<style>
-body {{ max-width: 46rem; margin: 2rem auto; padding: 0 1rem; color: #1a1a1a; background: white;
-       font: 1rem/1.55 system-ui, sans-serif; overflow-wrap: break-word }}
-h1 {{ line-height: 1.2 }}
-h2 {{ margin-top: 2.4rem; border-bottom: 1px solid #ccc; break-after: avoid }}
-div:has(table) {{ overflow-x: auto }}
-div > p:first-child {{ margin-top: 0 }}
-img {{ max-width: 100%; height: auto }}
-em {{ color: #555; font-size: 0.9rem }}
-table {{ border-collapse: collapse; font-size: 0.9rem; font-variant-numeric: tabular-nums }}
-th, td {{ padding: 0.3rem 0.9rem 0.3rem 0; border-bottom: 1px solid #ddd; vertical-align: top }}
-td:not(:last-child) {{ white-space: nowrap }}
-</style>
-</head>
-<body>
-<main>
-{body}
-</main>
-</body>
-</html>
-"""
 
 
 def check_destination(folder: Path, overwrite: bool) -> None:
@@ -83,7 +53,7 @@ def write_report(
         folder.mkdir(parents=True, exist_ok=True)
         notebook = _execute(build(call), folder, announce)
         writes: Any = nbformat.writes
-        texts = (writes(notebook) + "\n", _page(notebook, call.title))
+        texts = (writes(notebook) + "\n", web_page(notebook, call.title))
         with tempfile.TemporaryDirectory(dir=folder) as staging:
             for name, text in zip(NAMES, texts, strict=True):
                 Path(staging, name).write_text(text, encoding="utf-8")
@@ -121,15 +91,3 @@ def _execute(notebook: Any, folder: Path, announce: Callable[[str], None]) -> An
     except (DeadKernelError, RuntimeError) as error:
         raise ValueError(f"The report's Python process stopped ({error}).") from error
     return notebook
-
-
-def _page(notebook: Any, title: str) -> str:
-    """The words and the outputs, without the code or anything else that names a path."""
-    parts = []
-    for cell in notebook.cells:
-        if NOTEBOOK_ONLY in cell.metadata.get("tags", ()):
-            continue
-        if cell.cell_type == "markdown":
-            parts.append(str(mistune.html(cell.source)))
-        parts += [out.get("data", {}).get("text/html", "") for out in cell.get("outputs", ())]
-    return PAGE.format(title=title, body="\n".join(filter(None, parts)))
