@@ -9,6 +9,14 @@ PYTEST := $(SERIAL_BLAS) $(BIN)/pytest --nbval --nbval-current-env --numprocesse
 SPHINX := $(BIN)/sphinx-build --conf-dir book --fresh-env --fail-on-warning --quiet
 TEX_PACKAGES := latexmk texlive-xetex texlive-latex-extra texlive-fonts-recommended tex-gyre fonts-freefont-otf
 
+NEEDED := $(shell cat .python-version)
+recent = $(shell $1 -c "import sys; sys.exit(sys.version_info < tuple(map(int, '$(NEEDED)'.split('.'))))" 2>/dev/null && echo yes)
+ifneq ($(wildcard $(VENV)/pyvenv.cfg),)
+  $(if $(call recent,$(BIN)/python),,$(error vtecore needs Python $(NEEDED) or later, so delete $(VENV), which was built with another, and run make again))
+else
+  $(if $(call recent,$(PYTHON)),,$(error vtecore needs Python $(NEEDED) or later, which $(PYTHON) is not, so install it and name it, as in `make setup PYTHON=python$(NEEDED)`))
+endif
+
 export PATH := $(abspath $(BIN)):$(PATH)
 
 .DEFAULT_GOAL := help
@@ -69,8 +77,8 @@ pdf: setup ## Build the book as a PDF; needs TeX
 refresh: setup ## Run one chapter and store its outputs: make refresh CHAPTER=03
 	$(SERIAL_BLAS) $(BIN)/python book/_ext/refresh.py $(wildcard notebooks/$(CHAPTER)-*.ipynb)
 
-lock: | $(UV) ## Pin the dependencies of pyproject.toml again
-	$(UV) pip compile pyproject.toml --quiet --universal --all-extras --python-version 3.15 \
+lock: | $(UV) ## Pin the dependencies of pyproject.toml at their latest releases
+	$(UV) pip compile pyproject.toml --quiet --upgrade --universal --all-extras --python-version $(NEEDED) \
 		--no-header --no-annotate --output-file requirements.lock
 
 reproduce: setup ## Rerun the studies, resumably; narrow with STUDIES=iv_tests or ONLY=default

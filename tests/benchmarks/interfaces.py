@@ -3,7 +3,9 @@
 import sys
 import tempfile
 import tracemalloc
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from itertools import product
 from pathlib import Path
 
 import vtecore as vc
@@ -23,7 +25,6 @@ INPUTS = {
 }
 INTERFACES = [
     ("arrays", "small"),
-    ("arrays", "large"),
     *(("pandas", name) for name in INPUTS if name != "million"),
     ("Polars", "large"),
     ("Polars", "categorical"),
@@ -68,9 +69,10 @@ def command_line(estimand, interface, name):
         return in_new_process("-m", "vtecore", estimand.lstrip("c"), file, *flags)[1:]
 
 
-def in_worker(*case):
-    printed, _, peak = in_new_process("-m", __spec__.name, *case)
-    return *map(float, printed.split()), peak
+@cache  # both tables show the large input
+def in_worker(*case, measure="time"):
+    printed, _, peak = in_new_process("-m", __spec__.name, measure, *case)
+    return float(printed), peak
 
 
 def cell(time, peak):
@@ -87,32 +89,40 @@ def interface_rows():
     yield {"Interface": "battery", "Input": "its own", "`vte`": vte, "`cvte`": "", "`ame`": ame}
 
 
+def allocated(estimand, name):
+    return in_worker(estimand, "pandas", name, measure="memory")[0]
+
+
 def scale_rows():
+    with ThreadPoolExecutor(2) as pool:  # nothing is being timed, so two may run at once
+        cases = product(ESTIMANDS, ("large", "million"))
+        used = {case: pool.submit(allocated, *case) for case in cases}
     for estimand in ESTIMANDS:
-        (time, used, _), (more_time, more_used, peak) = (
-            in_worker(estimand, "pandas", name, "trace") for name in ("large", "million")
-        )
+        time, _ = in_worker(estimand, "pandas", "large")
+        more_time, peak = in_worker(estimand, "pandas", "million")
+        growth = used[estimand, "million"].result() / used[estimand, "large"].result()
         yield {
             "Call": f"`{estimand}`",
             "Seconds": rounded(more_time),
             "Peak memory (MB)": f"{peak:,}",
             "Time over 100,000 rows'": rounded(more_time / time),
-            "Memory over 100,000 rows'": rounded(more_used / used),
+            "Memory over 100,000 rows'": rounded(growth),
         }
 
 
-def worker(estimand, interface, name, trace=""):
+def worker(measure, estimand, interface, name):
+    library_call(estimand, "pandas", "small")()  # loads what the call imports lazily
     call = library_call(estimand, interface, name)
-    print(seconds(call, budget=8 if trace else 1))
-    if trace:
-        tracemalloc.start()
-        call()
-        print(tracemalloc.get_traced_memory()[1])
+    if measure == "time":
+        return seconds(call, budget=1)
+    tracemalloc.start()
+    call()
+    return tracemalloc.get_traced_memory()[1]
 
 
 if __name__ == "__main__":
     if sys.argv[1:]:
-        worker(*sys.argv[1:])
+        print(worker(*sys.argv[1:]))
     else:
         publish("performance", "scale", scale_rows())
         publish("performance", "interfaces", interface_rows())

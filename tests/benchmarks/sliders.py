@@ -4,6 +4,7 @@ import contextlib
 import io
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 
 import matplotlib
 
@@ -35,17 +36,25 @@ def slowest_redraw(draw, knobs):
     return max(seconds)
 
 
-def main():
+def slowest_in(chapter):
     matplotlib.use("Agg")
     sys.path.append(str(ROOT / "notebooks"))
     worst = 0.0
     with contextlib.chdir(ROOT / "notebooks"):
-        for chapter in CHAPTERS:
-            if any("course.slider(" in cell.source for cell in cells(chapter, "code")):
-                for draw, knobs in sliders_of(chapter):
-                    seconds = slowest_redraw(draw, knobs)
-                    worst = max(worst, seconds)
-                    print(f"{chapter.stem:36}{', '.join(knobs):28}{seconds:.2f} CPU s")
+        for draw, knobs in sliders_of(chapter):
+            seconds = slowest_redraw(draw, knobs)
+            worst = max(worst, seconds)
+            print(f"{chapter.stem:36}{', '.join(knobs):28}{seconds:.2f} CPU s", flush=True)
+    return worst
+
+
+def has_slider(chapter):
+    return any("course.slider(" in cell.source for cell in cells(chapter, "code"))
+
+
+def main():
+    with ProcessPoolExecutor(2) as pool:
+        worst = max(pool.map(slowest_in, filter(has_slider, CHAPTERS)))
     if worst > LIMIT_SECONDS:
         sys.exit(f"A slider took {worst:.2f} s to redraw; the limit is {LIMIT_SECONDS:g} s.")
 

@@ -64,7 +64,7 @@ def test_packaged_files_are_read_without_importing_their_packages():
 
 
 def test_a_missing_package_is_reported_with_the_extra():
-    with pytest.raises(ModuleNotFoundError, match=r"absent_package.*vtecore\[course\]"):
+    with pytest.raises(ModuleNotFoundError, match=r"absent_package.*\.\[course\]"):
         require("absent_package")
 
 
