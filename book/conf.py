@@ -54,6 +54,7 @@ html_theme_options = {
     "search_bar_text": "Search the book",
     "use_download_button": True,
 }
+html_context = {"default_mode": "auto"}  # light or dark, as the reader's system is
 html_static_path = ["_static"]
 html_css_files = ["book.css"]
 html_show_copyright = False
