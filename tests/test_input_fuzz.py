@@ -1,7 +1,7 @@
-"""Generated tables: every outcome is a finite result or a clear refusal."""
+"""Generated tables: ordinary ones get a finite result, and any other that or a refusal."""
 
-import traceback
 import warnings
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import vtecore as vc
+from vtecore.inputs.refusal import Refusal
 
 NUMERIC = {
     "normal": lambda rng, n: rng.normal(size=n),
@@ -34,17 +35,36 @@ OTHER = {
     "identifier": lambda rng, n: [f"id{i}" for i in range(n)],
 }
 KINDS = NUMERIC | OTHER
-numeric, any_kind = st.sampled_from(list(NUMERIC)), st.sampled_from(list(KINDS))
+CONTINUOUS = ["normal", "heavy", "huge", "tiny", "offset", "as text", "gappy", "nullable"]
+# What each role must be able to take, given enough rows in each arm.
+ORDINARY = {
+    "y": [kind for kind in NUMERIC if kind != "one spike"],
+    "z": CONTINUOUS,
+    "v": [*CONTINUOUS, "dates", "labels"],
+    "x": [kind for kind in KINDS if kind not in ("mixed", "identifier")],
+    "rows": [200, 150],
+    "treated": [0.5],
+}
+ANY = {
+    "y": list(NUMERIC),
+    "z": list(NUMERIC),
+    "v": list(KINDS),
+    "x": list(KINDS),
+    "rows": [120, 60, 30, 200, 3],
+    "treated": [0.5, 0.15],
+}
+ESTIMANDS = pytest.mark.parametrize("estimand", ["vte", "cvte", "ame"])
 
 
 @st.composite
-def tables(draw):
-    n = draw(st.sampled_from([120, 60, 30, 200, 3]))
+def tables(draw, choices):
+    pick = {name: st.sampled_from(values) for name, values in choices.items()}
+    n = draw(pick["rows"])
     rng = np.random.default_rng(draw(st.integers(0, 10_000)))
-    kinds = {"y": draw(numeric), "z": draw(numeric), "v": draw(any_kind)}
-    others = {f"x{i}": kind for i, kind in enumerate(draw(st.lists(any_kind, max_size=3)))}
+    kinds = {role: draw(pick[role]) for role in "yzv"}
+    others = {f"x{i}": kind for i, kind in enumerate(draw(st.lists(pick["x"], max_size=3)))}
     table = pd.DataFrame({name: KINDS[kind](rng, n) for name, kind in (kinds | others).items()})
-    table["a"] = rng.random(n) < draw(st.sampled_from([0.5, 0.15]))
+    table["a"] = rng.random(n) < draw(pick["treated"])
     options = draw(
         st.sampled_from(
             [
@@ -58,27 +78,40 @@ def tables(draw):
     return list(others), {"data": table, "missing": "drop", **options}
 
 
-@pytest.mark.parametrize("estimand", ["vte", "cvte", "ame"])
-@settings(max_examples=60)
-@given(tables())
-def test_every_table_gives_a_finite_result_or_a_clear_refusal(estimand, case):
-    others, options = case
+def check_result(estimand, others, options):
     with warnings.catch_warnings(action="error"):
-        try:
-            if estimand == "vte":
-                result = vc.vte("y", "a", others, **options)
-            elif estimand == "cvte":
-                result = vc.cvte("y", "a", others, given="v", **options)
-            else:
-                result = vc.ame("y", "z", "v", others, n_boot=49, **options)
-        except ValueError as error:
-            origin = traceback.extract_tb(error.__traceback__)[-1]
-            if "site-packages" in origin.filename or not origin.line.startswith("raise"):
-                raise
-            return
+        if estimand == "vte":
+            result = vc.vte("y", "a", others, **options)
+        elif estimand == "cvte":
+            result = vc.cvte("y", "a", others, given="v", **options)
+        else:
+            result = vc.ame("y", "z", "v", others, n_boot=49, **options)
         assert np.isfinite(result.estimate).all()
         assert result.summary()
         if result.method != "paper":
             low, high = result.conf_int()
             assert np.all((low <= result.estimate) & (result.estimate <= high))
             assert estimand == "ame" or np.all(low >= 0)
+
+
+@ESTIMANDS
+@settings(max_examples=30)
+@given(tables(ORDINARY))
+def test_an_ordinary_table_is_accepted(estimand, case):
+    check_result(estimand, *case)
+
+
+@ESTIMANDS
+@settings(max_examples=40)
+@given(tables(ANY))
+def test_any_table_gives_a_finite_result_or_a_refusal(estimand, case):
+    with suppress(Refusal):
+        check_result(estimand, *case)
+
+
+@ESTIMANDS
+@settings(max_examples=10)
+@given(tables(ORDINARY | {"rows": [3]}) | tables(ORDINARY | {"y": ["constant", "labels", "dates"]}))
+def test_too_few_rows_or_an_outcome_that_is_no_amount_is_refused(estimand, case):
+    with pytest.raises(Refusal):
+        check_result(estimand, *case)

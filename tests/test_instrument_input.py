@@ -114,5 +114,5 @@ def test_too_few_rows_are_refused():
 
 
 def test_the_published_method_refuses_a_job_past_its_limit():
-    with pytest.raises(ValueError, match=r"at most 50,000 rows.*default method"):
+    with pytest.raises(ValueError, match=r"at most 50,000 rows.*the default"):
         fit(market(1_000_000), method="paper")

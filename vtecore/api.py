@@ -8,9 +8,11 @@ from typing import Any, Literal
 
 import numpy as np
 
+from vtecore.inputs.boundary import refusing
 from vtecore.inputs.conditioning import read_given
 from vtecore.inputs.encoding import Matrix
 from vtecore.inputs.instrument_sample import InstrumentData
+from vtecore.inputs.refusal import Option, Refusal
 from vtecore.inputs.table import Missing, MissingRule, check_choice, check_whole
 from vtecore.inputs.treatment_sample import TreatmentData
 from vtecore.inputs.values import Column
@@ -28,6 +30,7 @@ from vtecore.variance.records import Regressor
 MAX_REPLICATES = 100_000
 
 
+@refusing
 def vte(
     outcome: Any,
     treatment: Any,
@@ -64,6 +67,8 @@ def vte(
         weights: Sample weights.
         clusters: Labels of groups whose rows are not independent.
         missing: "raise" refuses missing and infinite values; "drop" leaves their rows out.
+        na: Further values that mean missing, in any column: codes such as -99, words or labels.
+        not_na: Values that only look so, such as a 999 that is an amount.
         seed: Fixes the folds.
         bandwidth: For "paper": the Gaussian kernel's h, by default the median distance.
         penalty: For "paper": the ridge λ, by default chosen by leave-one-out.
@@ -93,6 +98,7 @@ def vte(
     return VarianceResult(fit, method, checked.table.summary(checked.arms))
 
 
+@refusing
 def cvte(
     outcome: Any,
     treatment: Any,
@@ -150,6 +156,7 @@ def cvte(
     )
 
 
+@refusing
 def ame(
     outcome: Any,
     treatment: Any,
@@ -186,6 +193,8 @@ def ame(
         weights: Sample weights.
         clusters: Labels of groups whose rows are not independent.
         missing: "raise" refuses missing and infinite values; "drop" leaves their rows out.
+        na: Further values that mean missing, in any column: codes such as -99, words or labels.
+        not_na: Values that only look so, such as a 999 that is an amount.
         seed: Fixes the folds and the bootstrap weights.
         penalty: For "paper": λ, by default chosen by two-fold cross-validation.
         kernel: For "paper": "gaussian" (the default) or "sobolev".
@@ -235,21 +244,25 @@ def _check_options(
     foreign, owner = (for_default, default) if method == "paper" else (for_paper, "paper")
     for name, value in foreign.items():
         if value is not None:
-            raise ValueError(
-                f'method="{method}" takes no {name}=. Leave it out, or use method="{owner}".'
+            raise Refusal(
+                t"{Option('method', method)} takes no {Option(name)}.",
+                t"Leave it out, or use {Option('method', owner)}.",
             )
     for name in ("bandwidth", "penalty"):
         value = for_paper.get(name)
         if value is not None and not (isinstance(value, Real) and 0 < float(value) < math.inf):
-            raise ValueError(f"{name} is {value!r}; give a positive number, or leave it out.")
+            raise Refusal(
+                t"{Option(name, in_python=name)} is {value!r}.",
+                "Give a positive number, or leave it out.",
+            )
     if for_paper.get("kernel") is not None:
         check_choice("kernel", for_paper["kernel"], ("gaussian", "sobolev"))
     learner = for_default.get("learner")
     if learner is not None and (
         isinstance(learner, type) or not (hasattr(learner, "fit") and hasattr(learner, "predict"))
     ):
-        raise ValueError(
-            f"learner is {learner!r}; give a regressor with fit and predict, such as Ridge()."
+        raise Refusal(
+            f"learner is {learner!r}.", "Give a regressor with fit and predict, such as Ridge()."
         )
 
 
@@ -268,4 +281,4 @@ def _naming_the_column(covariates: Matrix) -> Iterator[None]:
         if position is None:
             raise
         name = quoted(covariates.sources[position])
-        raise ValueError(f"{error} The covariate that best predicts it is {name}.") from None
+        raise Refusal(str(error), f"The covariate that best predicts it is {name}.") from None

@@ -9,22 +9,25 @@ from functools import partial
 from typing import Any
 
 from vtecore.inference import Estimate
+from vtecore.inputs.boundary import refusing
 from vtecore.inputs.instrument_sample import InstrumentData
 from vtecore.inputs.table import Missing, MissingRule, check_whole
 from vtecore.inputs.treatment_sample import TreatmentData
 from vtecore.iv import baselines as linear
 from vtecore.iv import splines
 from vtecore.iv.records import InstrumentSample
+from vtecore.limits import check_limit
 from vtecore.variance import baselines as variance
 
 MAX_SPLINE_ROWS = 50_000
 
 
+@refusing
 def naive(outcome: Any, treatment: Any, covariates: Any = None, **options: Any) -> float:
     """Var[Y | A = 1] + Var[Y | A = 0], which ignores the covariates.
 
-    Like the three other variance baselines it takes `data`, `treated` and `missing`. For CVTE, add
-    `within`: a true/false column that marks the rows where V is near v.
+    Like the three other variance baselines it takes `data`, `treated`, `missing`, `na` and
+    `not_na`. For CVTE, add `within`: a true/false column that marks the rows where V is near v.
 
     >>> naive([0, 2] * 5 + [0, 4] * 5, [0] * 10 + [1] * 10)
     5.555...
@@ -32,6 +35,7 @@ def naive(outcome: Any, treatment: Any, covariates: Any = None, **options: Any) 
     return _variance(variance.naive, outcome, treatment, covariates, **options)
 
 
+@refusing
 def causal_forest(
     outcome: Any, treatment: Any, covariates: Any, *, seed: int = 0, **options: Any
 ) -> float:
@@ -40,6 +44,7 @@ def causal_forest(
     return _variance(forest, outcome, treatment, covariates, **options)
 
 
+@refusing
 def euclidean_matching(
     outcome: Any, treatment: Any, covariates: Any, *, neighbours: int = 3, **options: Any
 ) -> float:
@@ -49,6 +54,7 @@ def euclidean_matching(
     return _variance(matching, outcome, treatment, covariates, **options)
 
 
+@refusing
 def propensity_matching(
     outcome: Any, treatment: Any, covariates: Any, *, neighbours: int = 3, **options: Any
 ) -> float:
@@ -58,17 +64,19 @@ def propensity_matching(
     return _variance(matching, outcome, treatment, covariates, **options)
 
 
+@refusing
 def two_stage_least_squares(
     outcome: Any, treatment: Any, instruments: Any, controls: Any = None, **options: Any
 ) -> Estimate:
     """The 2SLS slope, with a robust interval. A two-valued instrument or treatment is allowed.
 
-    It takes `endogenous`, `data`, `weights`, `clusters` and `missing`, as `ame` does.
+    It takes `endogenous`, `data`, `weights`, `clusters`, `missing`, `na` and `not_na`.
     """
     sample = _instrument_sample(outcome, treatment, instruments, controls, **options)
     return linear.two_stage_least_squares(sample)
 
 
+@refusing
 def ordinary_least_squares(
     outcome: Any, treatment: Any, instruments: Any, controls: Any = None, **options: Any
 ) -> Estimate:
@@ -77,6 +85,7 @@ def ordinary_least_squares(
     return linear.ordinary_least_squares(sample)
 
 
+@refusing
 def two_stage_splines(
     outcome: Any,
     treatment: Any,
@@ -85,16 +94,16 @@ def two_stage_splines(
     *,
     data: Any = None,
     missing: Missing = "raise",
+    na: Any = (),
+    not_na: Any = (),
     n_boot: int = 499,
     seed: int = 0,
 ) -> splines.SplineFit:
     """The average slope of a two-stage B-spline fit of data-driven size, with a pairs bootstrap."""
-    s = _instrument_sample(outcome, treatment, instruments, controls, data=data, missing=missing)
-    if len(s.outcome) > MAX_SPLINE_ROWS:
-        raise ValueError(
-            f"The spline baseline refits for each replicate and takes at most {MAX_SPLINE_ROWS:,} "
-            f"rows; these data have {len(s.outcome):,}. Use a random subset, or vtecore.ame."
-        )
+    s = _instrument_sample(
+        outcome, treatment, instruments, controls, data=data, missing=missing, na=na, not_na=not_na
+    )
+    check_limit("rows", len(s.outcome), MAX_SPLINE_ROWS)
     return splines.two_stage_splines(
         s.outcome, s.treatment, s.instruments, s.controls, n_boot=n_boot, seed=seed
     )
@@ -110,9 +119,11 @@ def _variance(
     data: Any = None,
     treated: Any = None,
     missing: Missing = "raise",
+    na: Any = (),
+    not_na: Any = (),
 ) -> float:
     roles = {"outcome": outcome, "treatment": treatment, "covariates": covariates, "within": within}
-    checked = TreatmentData(roles, data, treated, MissingRule(missing))
+    checked = TreatmentData(roles, data, treated, MissingRule(missing, na, not_na))
     sample, _ = checked.sample(checked.table.columns["covariates"], as_given=True)
     rows = None if within is None else checked.table.numbers("within") != 0
     return estimator(sample.outcome, sample.treated, sample.covariates, within=rows)
@@ -129,9 +140,11 @@ def _instrument_sample(
     weights: Any = None,
     clusters: Any = None,
     missing: Missing = "raise",
+    na: Any = (),
+    not_na: Any = (),
 ) -> InstrumentSample:
     roles = {"outcome": outcome, "treatment": treatment, "instruments": instruments}
     others = {"controls": controls, "endogenous": endogenous, "weights": weights}
     return InstrumentData(
-        roles | others | {"clusters": clusters}, data, MissingRule(missing)
+        roles | others | {"clusters": clusters}, data, MissingRule(missing, na, not_na)
     ).sample

@@ -2,7 +2,9 @@
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
+from openpyxl import Workbook
 
 import vtecore as vc
 
@@ -194,3 +196,67 @@ def test_a_messy_file_gives_the_clean_answer(run, trial, vte, tmp_path):
     found = run(VTE).json
     assert found["estimate"] == vte.estimate
     assert "line 3" in found["file"]["notes"][0]
+
+
+def test_a_code_for_missing_is_refused_with_flags_that_work(run, trial):
+    coded = trial.assign(y=trial.y.mask(trial.index < 4, -99))
+    assert "--na -99 if it is one, or --not-na -99" in run(VTE, coded).refusal
+    assert run(f"{VTE} --not-na -99").json["rows"] == 300
+    found = run(f"{VTE} --na -99 --missing drop").json
+    assert found["estimate"] == vc.vte("y", "a", ["x"], data=trial[4:]).estimate
+
+
+def test_single_precision_hides_neither_a_code_nor_an_arm(run, trial):
+    table = trial.assign(y=trial.y.mask(trial.index < 4, -99.9), a=0.1 + 0.2 * trial.a)
+    table.astype({"y": "float32", "a": "float32"}).to_stata("data.dta")
+    found = run(f"{VTE.replace('csv', 'dta')} --na -99.9 --missing drop --treated 0.3").json
+    assert found["arms"]["treated"] == {"label": 0.3, "rows": trial.a[4:].sum()}
+    expected = vc.vte("y", "a", ["x"], data=trial[4:])
+    assert found["estimate"] == pytest.approx(expected.estimate, rel=1e-3)
+
+
+def test_a_labelled_value_that_stands_apart_is_refused_until_its_label_is_named(run, trial):
+    table = trial.assign(y=trial.y.round().mask(trial.index < 4, 55))
+    pyreadstat.write_sav(table, "data.sav", variable_value_labels={"y": {55: "Absent"}})
+    command = VTE.replace("csv", "sav")
+    assert "55 = 'Absent'" in run(command).refusal
+    assert run(f"{command} --not-na Absent").json["rows"] == 300
+    found = run(f"{command} --na Absent --missing drop").json
+    assert found["estimate"] == vc.vte("y", "a", ["x"], data=table[4:]).estimate
+
+
+def test_two_codes_with_one_label_are_two_categories(run, trial):
+    table = trial.assign(site=np.resize([1, 2, 3], 300)).eval("y = y + 4 * site")
+    table.to_stata("data.dta", value_labels={"site": {1: "North", 2: "North", 3: "South"}})
+    expected = vc.vte("y", "a", ["x", "site"], data=table.astype({"site": "category"}))
+    assert run(f"{VTE.replace('csv', 'dta')},site").json["estimate"] == expected.estimate
+
+
+@pytest.mark.parametrize("codes", [None, (1, 2), (2, 1)], ids=["text", "No first", "Yes first"])
+def test_yes_and_no_are_truth_values_and_keep_their_names(run, trial, codes):
+    truths = trial.assign(y=trial.y > 0.5)
+    spellings = codes or ("No", np.resize(["Yes", "yes "], 300))
+    table = truths.assign(**{c: np.where(truths[c], *spellings[::-1]) for c in "ya"})
+    labels = {c: dict(zip(codes, ("No", "Yes"), strict=True)) for c in "ya"} if codes else None
+    table.to_stata("data.dta", value_labels=labels)
+    found = run(VTE.replace("csv", "dta")).json
+    assert found["arms"]["treated"] == {"label": "Yes", "rows": trial.a.sum()}
+    assert found["ate"]["estimate"] == vc.vte("y", "a", ["x"], data=truths).ate
+
+
+def test_excels_times_of_day_are_amounts(run, trial):
+    seconds = (43_200 + 9000 * trial.x).round()
+    book = Workbook()
+    book.active.append(list(trial))
+    for row in trial.assign(x=pd.to_datetime(seconds, unit="s").dt.time).to_numpy().tolist():
+        book.active.append(row)
+    book.save("data.xlsx")
+    expected = vc.vte("y", "a", seconds, data=trial).estimate
+    assert run(VTE.replace("csv", "xlsx")).json["estimate"] == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_surveys_extra_headers_are_skipped_by_the_flag_that_is_offered(run, trial, vte, tmp_path):
+    head = "y,a,x\nHow are you?,Group,Your age?\nQID1,QID2,QID3\n"
+    (tmp_path / "data.csv").write_text(head + trial.to_csv(index=False, header=False))
+    assert "--skip-lines 2,3," in run(VTE).refusal
+    assert run(f"{VTE} --skip-lines 2,3").json["estimate"] == vte.estimate

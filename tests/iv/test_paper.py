@@ -136,12 +136,12 @@ def test_a_penalty_at_the_end_of_the_grid_is_noted(monkeypatch):
 
 
 def test_the_sobolev_curve_stops_at_the_data():
-    with pytest.raises(ValueError, match="treatment's range only"):
+    with pytest.raises(ValueError, match="'at'"):
         paper_ame(bump(50).sample, kernel="sobolev", n_boot=1).curve(np.array([9.0]))
 
 
 def test_jobs_past_the_limits_are_refused():
-    with pytest.raises(ValueError, match="at most 50,000 rows and got 50,001"):
+    with pytest.raises(ValueError, match="'rows', 50001, 50000"):
         paper_ame(bump(50_001).sample)
-    with pytest.raises(ValueError, match="lower n_boot from 1,000,000,000"):
+    with pytest.raises(ValueError, match="operations"):
         paper_ame(bump(50).sample, n_boot=10**9)

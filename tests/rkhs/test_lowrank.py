@@ -52,5 +52,5 @@ def test_a_rank_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(lowrank, "DENSE_ROWS", 10)
     monkeypatch.setattr(lowrank, "MAX_WORK", 100 * 5**2)
     assert len(pivoted_cholesky(kernels.gaussian, 9.0 * (np.arange(100) % 5)).pivots) == 5
-    with pytest.raises(ValueError, match="100 rows has rank above 5"):
+    with pytest.raises(ValueError, match="'rank', 6, 5"):
         pivoted_cholesky(kernels.gaussian, 9.0 * (np.arange(100) % 6))

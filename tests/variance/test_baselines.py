@@ -79,5 +79,5 @@ def test_the_forest_finds_no_spread_without_covariates_and_nothing_without_an_ar
 
 
 def test_matching_refuses_too_many_rows():
-    with pytest.raises(ValueError, match=r"50,000 rows.*50,001"):
+    with pytest.raises(ValueError, match="'rows', 50001, 50000"):
         baselines.euclidean_matching(*trial(n=50_001))

@@ -11,6 +11,7 @@ import click
 from vtecore import __version__
 from vtecore.cli import flags
 from vtecore.cli.terminal import with_flags
+from vtecore.inputs.refusal import Refusal
 from vtecore.inputs.wording import counted, printable, quoted
 
 INTERRUPTED = 130
@@ -19,7 +20,7 @@ INTERRUPTED = 130
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(__version__, prog_name="vtecore", message="%(prog)s %(version)s")
 def commands() -> None:
-    """Estimate what an average hides, from a CSV, Excel, Stata or Parquet file."""
+    """Estimate what an average hides, from a CSV, Excel, Parquet, Stata, SPSS, SAS or R file."""
 
 
 @commands.command(short_help="How much a two-arm treatment's effect varies from unit to unit.")
@@ -86,7 +87,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except click.Abort:
         return _refuse("Interrupted.", INTERRUPTED)
     except ValueError as error:
-        return _refuse(with_flags(" ".join([str(error), *getattr(error, "__notes__", ())])))
+        said = (error.found, error.remedy) if isinstance(error, Refusal) else (str(error),)
+        return _refuse(" ".join(map(with_flags, [*said, *getattr(error, "__notes__", ())])))
     except OSError as error:
         return _refuse(f"{quoted(error.filename)}: {error.strerror}." if error.filename else error)
     except MemoryError:

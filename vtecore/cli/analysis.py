@@ -6,14 +6,10 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from vtecore import api
 from vtecore.cli.terminal import progress, with_flags
 from vtecore.data.files import read_table
-from vtecore.inference import check_level
-from vtecore.inputs.columns import match_name
-from vtecore.inputs.values import find_label
+from vtecore.inputs.refusal import Option, Refusal
 from vtecore.inputs.wording import printable
 from vtecore.results.page import WIDTH
 
@@ -25,10 +21,12 @@ ROLES = (
 
 def analyse(estimator: str, flags: dict[str, Any]) -> str:
     """The summary or the JSON. It is returned last, so that a refusal prints none of it."""
-    file, folder, level = flags["file"], flags["report"], check_level(flags["level"])
+    file, folder, level = flags["file"], flags["report"], flags["level"]
+    if not 0 < level < 1:
+        raise Refusal(t"{Option('level')} is {level:g}.", "Give a share, such as 0.95.")
     function = getattr(api, estimator)
-    options = _options_of(function, flags | {"na": None, "not_na": None})
-    reading = _options_of(read_table, flags | _columns_to_read(estimator, flags))
+    options = _options_of(function, flags)
+    reading = _options_of(read_table, flags | _columns_to_read(flags))
     written: tuple[Path, ...] = ()
     if folder is not None:
         from vtecore.audit.report import notebook, writing
@@ -39,7 +37,6 @@ def analyse(estimator: str, flags: dict[str, Any]) -> str:
         announce("Reading the file")
         data = read_table(file, **reading)
         announce(f"Fitting to {len(data):,} rows")
-        options |= _treated_label(options, data) if estimator != "ame" else {}
         try:
             result = function(data=data, **options)
         except ValueError as error:
@@ -73,27 +70,11 @@ def _names(options: dict[str, Any], *roles: str) -> list[str]:
     return [name for names in lists for name in names if isinstance(name, str)]
 
 
-def _columns_to_read(estimator: str, flags: dict[str, Any]) -> dict[str, list[str]]:
-    """The columns in use, and what their roles say about how to read them."""
+def _columns_to_read(flags: dict[str, Any]) -> dict[str, list[str] | None]:
+    """The columns in use. Clusters are labels, since 1.1 and 1.10 are not the same one."""
     others = _names(flags, *ROLES[:-1])
-    # Clusters 1.1 and 1.10 are not the same, nor are two that share a Stata label.
     identifiers = [name for name in _names(flags, "clusters") if name not in others]
-    amounts = ["outcome", "weights", "propensity"] + ["treatment"] * (estimator == "ame")
-    is_stata = any(suffix.lower() == ".dta" for suffix in flags["file"].suffixes)
-    lists = {
-        "columns": others + identifiers,
-        "categorical": _names(flags, "categorical") + identifiers,
-        "numeric": _names(flags, "numeric") + (_names(flags, *amounts) + identifiers) * is_stata,
+    return {
+        "columns": list(dict.fromkeys(others + identifiers)),
+        "categorical": _names(flags, "categorical") + identifiers or None,
     }
-    return {key: list(dict.fromkeys(names)) for key, names in lists.items() if names}
-
-
-def _treated_label(options: dict[str, Any], data: pd.DataFrame) -> dict[str, str]:
-    """Stata's codes name the treated arm as they would without their labels."""
-    name = match_name(options["treatment"], data.columns)
-    labels = data.attrs.get("value_labels", {}).get(name, {})
-    wanted = options.get("treated", 1 if set(labels) == {0, 1} else None)
-    if "treated" in options and find_label(wanted, tuple(labels.values())) is not None:
-        return {}
-    position = find_label(wanted, tuple(labels))
-    return {} if position is None else {"treated": list(labels.values())[position]}

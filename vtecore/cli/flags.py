@@ -125,8 +125,8 @@ READING: list[Decorator] = [
     _choice("--date-order", ["dmy", "mdy"], "How to read 01/02/2024."),
     _lines("--skip-lines", help="Lines that are not data, such as 2,105-107."),
     _lines("--keep-lines", help="Lines that are data, though short or like a total."),
-    _texts("--na", help="Another spelling of a missing value, such as -99; repeatable."),
-    _texts("--not-na", help="A usual spelling of one that is a label here; repeatable."),
+    _texts("--na", help="A value or label that means missing, such as -99; repeatable."),
+    _texts("--not-na", help="One that only looks so, such as NA or 999; repeatable."),
     _list("--categorical", help="Columns of labels that look like numbers."),
-    _list("--numeric", help="Stata columns to read as codes, not as value labels."),
+    _list("--numeric", help="Labelled columns to read as codes, not as value labels."),
 ]

@@ -1,6 +1,5 @@
 """What the user sees on standard error: remedies as flags, and signs of progress."""
 
-import re
 import shlex
 import shutil
 import sys
@@ -8,38 +7,27 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from vtecore.inputs.refusal import Option, Sentence
+
 TICK_SECONDS = 0.5
-OPTIONS = (
-    "treated|given|at|propensity|method|bandwidth|penalty|kernel|n_boot|weights|clusters|missing|"
-    "seed|level|covariates|instruments|controls|endogenous|overwrite|sheet|encoding|delimiter|"
-    "decimal|date_order|skip_lines|keep_lines|na|not_na|categorical|numeric"
-)
-# Text in single quotes is the user's, and is matched first so that it is left alone.
-KEYWORD = re.compile(
-    rf"(?<!\w)'.*?'(?!\w)|\b({OPTIONS})=(?:\"([^\"]*)\"|True)?"
-    r"|^(at|n_boot|seed|level|bandwidth|penalty)(?= is | has )"
-    r'|astype\("category"\)'
-)
 
 
-def with_flags(message: str) -> str:
-    """A message from the library, with its keywords spelled as flags.
+def with_flags(text: str) -> str:
+    """A refusal's sentence or a note, with its options spelled as flags.
 
-    >>> with_flags('Pass missing="drop", or name \\'na=\\' with not_na=.')
-    "Pass --missing drop, or name 'na=' with --not-na."
+    >>> with_flags(Sentence(t"Pass {Option('missing', 'drop')} or {Option('not_na', [-9, 99])}."))
+    'Pass --missing drop or --not-na -9 --not-na 99.'
     """
-
-    def flag(found: re.Match[str]) -> str:
-        if name := found[1] or found[3]:
-            value = "" if found[2] is None else f" {_as_argument(found[2])}"
-            return f"--{name.replace('_', '-')}{value}"
-        return "--categorical" if found[0].startswith("astype") else found[0]
-
-    return KEYWORD.sub(flag, message)
+    return Sentence(text).worded(_flag)
 
 
-def _as_argument(value: str) -> str:
-    return f"'{value}'" if value in (".", ",") else shlex.quote(value)
+def _flag(option: Option) -> str:
+    name = f"--{option.name.replace('_', '-')}"
+    if option.value is None or option.value is True:
+        return name
+    values = map(str, option.value if isinstance(option.value, list) else [option.value])
+    # A bare mark would be lost in the sentence's own punctuation.
+    return " ".join(f"{name} {repr(v) if v in ('.', ',') else shlex.quote(v)}" for v in values)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+lazy import rdata
 
 from vtecore.data.downloads import fetch
 from vtecore.optional import require
@@ -200,9 +201,6 @@ def _causaldata(name: str) -> pd.DataFrame:
 
 
 def _read_r(file: str) -> pd.DataFrame:
-    require("rdata")
-    import rdata
-
     path = fetch(file)
     with warnings.catch_warnings():
         # A tibble is read as the plain data frame that it is.

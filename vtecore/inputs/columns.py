@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from vtecore.inputs.wording import listing, quoted
+from vtecore.inputs.refusal import Refusal
+from vtecore.inputs.wording import folded, listing, quoted
 
 Piece = tuple[str, Any]  # a name, and a pandas Series or a one-dimensional array
 
@@ -22,27 +23,27 @@ def match_name(name: Hashable, available: Iterable[Hashable]) -> Any:
     ' Age '
     >>> match_name("incme", ["Income", "Age"])
     Traceback (most recent call last):
-    ValueError: There is no column 'incme'. Did you mean 'Income'?
+    vtecore.inputs.refusal.Refusal: There is no column 'incme'. Did you mean 'Income'?
     """
     columns = list(available)
     matches = [column for column in columns if column == name] or [
-        column for column in columns if _folded(column) == _folded(name)
+        column for column in columns if folded(column) == folded(name)
     ]
     if len(matches) == 1:
         return matches[0]
     if matches:
-        raise ValueError(
-            f"{quoted(name)} fits {len(matches)} columns: {listing(matches)}. "
-            "Give each a name of its own."
+        raise Refusal(
+            f"{quoted(name)} fits {len(matches)} columns: {listing(matches)}.",
+            "Give each a name of its own.",
         )
-    by_folded = {_folded(column): column for column in columns}
-    close = difflib.get_close_matches(_folded(name), by_folded, n=1)
+    by_folded = {folded(column): column for column in columns}
+    close = difflib.get_close_matches(folded(name), by_folded, n=1)
     hint = (
         f"Did you mean {quoted(by_folded[close[0]])}?"
         if close
         else f"The columns are {listing(columns, most=20)}."
     )
-    raise ValueError(f"There is no column {quoted(name)}. {hint}")
+    raise Refusal(f"There is no column {quoted(name)}.", hint)
 
 
 def gather(roles: Mapping[str, Any], data: Any) -> dict[str, list[Piece]]:
@@ -53,15 +54,11 @@ def gather(roles: Mapping[str, Any], data: Any) -> dict[str, list[Piece]]:
     for role, value in roles.items():
         pieces[role] = [] if value is None else _pieces(role, value, table, rows)
         if role not in WIDE_ROLES and value is not None and len(pieces[role]) != 1:
-            raise ValueError(f"{role} has {len(pieces[role])} columns; give exactly one.")
+            raise Refusal(f"{role} has {len(pieces[role])} columns.", "Give exactly one.")
         if rows is None and pieces[role]:
             rows = len(pieces[role][0][1])
     _check_alignment(pieces)
     return pieces
-
-
-def _folded(name: Hashable) -> str:
-    return " ".join(str(name).split()).casefold()
 
 
 def _is_polars(value: Any) -> bool:
@@ -73,9 +70,9 @@ def _as_table(data: Any) -> Any:
         return data
     if _is_polars(data) and hasattr(data, "lazy"):
         return data.lazy().collect()
-    raise ValueError(
-        f"data is a {type(data).__name__}; give a pandas or Polars DataFrame, "
-        "or leave data out and pass the arrays themselves."
+    raise Refusal(
+        f"data is a {type(data).__name__}.",
+        "Give a pandas or Polars DataFrame, or leave data out and pass the arrays themselves.",
     )
 
 
@@ -96,7 +93,7 @@ def _pieces(role: str, value: Any, table: Any, rows: int | None) -> list[Piece]:
     names = _column_names(value, table)
     if names is not None:
         if table is None:
-            raise ValueError(f"{role} is the name {quoted(value)}; pass its table as data=.")
+            raise Refusal(f"{role} is the name {quoted(value)}.", "Pass its table as data=.")
         found = [match_name(name, table.columns) for name in names]
         return [(str(name), _from_polars(table[name])) for name in found]
     value = _from_polars(value)
@@ -137,12 +134,13 @@ def _array_pieces(role: str, value: Any) -> list[Piece]:
     try:
         array = np.asarray(value)
     except ValueError:
-        raise ValueError(f"The rows of {role} differ in length; give a full table.") from None
+        raise Refusal(f"The rows of {role} differ in length.", "Give a full table.") from None
     if array.dtype.kind == "U" and not isinstance(value, np.ndarray):
         array = np.asarray(value, dtype=object)  # NumPy would spell a NaN among text as "nan"
     if array.ndim not in (1, 2):
-        raise ValueError(
-            f"{role} has shape {array.shape}; give one value a row, or a table with a row a unit."
+        raise Refusal(
+            f"{role} has shape {array.shape}.",
+            "Give one value a row, or a table with a row a unit.",
         )
     if array.ndim == 1 or array.shape[1] == 1:
         return [(role, array.reshape(-1))]
@@ -157,14 +155,16 @@ def _check_alignment(pieces: Mapping[str, list[Piece]]) -> None:
     ]
     for label, values in labelled[1:]:
         if len(values) != len(labelled[0][1]):
-            raise ValueError(
+            raise Refusal(
                 f"The rows do not line up: {labelled[0][0]} has {len(labelled[0][1]):,} and "
-                f"{label} has {len(values):,}. Take every piece from the same table."
+                f"{label} has {len(values):,}.",
+                "Take every piece from the same table.",
             )
     indexed = [(label, values.index) for label, values in labelled if isinstance(values, pd.Series)]
     for label, index in indexed[1:]:
         if not index.equals(indexed[0][1]):
-            raise ValueError(
+            raise Refusal(
                 f"The rows do not line up: {indexed[0][0]} and {label} have different indexes, "
-                "or the same in another order. Join them into one table and pass it as data=."
+                "or the same in another order.",
+                "Join them into one table and pass it as data=.",
             )

@@ -1,6 +1,6 @@
 """The variable that CVTE is conditioned on, and the values at which it is wanted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from vtecore.arrays import Floats
 from vtecore.inputs.encoding import COPIED, correlations
+from vtecore.inputs.refusal import Option, Refusal
 from vtecore.inputs.roles import two_roles
 from vtecore.inputs.treatment_sample import TreatmentData
-from vtecore.inputs.values import Column, find_label, read_values
+from vtecore.inputs.values import Column, read_values
 from vtecore.inputs.wording import counted, listing, quoted
 from vtecore.variance.records import Conditioning
 
@@ -22,6 +23,7 @@ MIN_GROUP_ROWS = 5
 MAX_POINTS = 1_000
 GRID_POINTS = 25
 GRID_QUANTILES = (0.05, 0.95)
+AT = Option("at")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,15 +42,20 @@ class Given:
 def read_given(data: TreatmentData, at: Any) -> Given:
     """Decide whether V is the treatment, a set of groups or continuous, and check `at`."""
     if not data.table.columns["given"]:
-        raise ValueError("given is None; name the column that the variance should depend on.")
+        raise Refusal("given is None.", "Name the column that the variance should depend on.")
     (column,) = data.table.columns["given"]
     if np.ptp(column.values) == 0:
-        raise ValueError(f"given {quoted(column.name)} is constant; choose another, or use vte.")
+        raise Refusal(
+            f"given {quoted(column.name)} is constant.",
+            "Choose another, or use vte.",
+            column=column.name,
+        )
     if _is_copy(column, data.table.numbers("outcome")):
         raise two_roles(("outcome", data.table.columns["outcome"][0].name), ("given", column.name))
     wanted = None if at is None else _listed(at)
     if _is_copy(column, data.treated.astype(float)):
-        codes = _codes(column.name, data.labels, wanted)
+        (arms,) = data.table.columns["treatment"]
+        codes = _codes(replace(arms, name=column.name, labels=data.labels), wanted)
         conditioning = Conditioning(data.treated.astype(float), codes, "treatment")
         return Given(column, conditioning, _shown(data.labels, codes))
     if column.labels is not None:
@@ -57,7 +64,7 @@ def read_given(data: TreatmentData, at: Any) -> Given:
     if distinct <= FEW_VALUES and not column.is_date:
         try:
             return _groups(data, column, wanted)
-        except ValueError:
+        except Refusal:
             if distinct == 2:
                 raise
     return _continuous(column, wanted)
@@ -70,18 +77,23 @@ def _is_copy(column: Column, other: Floats) -> bool:
 def _listed(at: Any) -> list[Any]:
     wanted = [at] if np.ndim(at) == 0 else list(at)
     if np.ndim(at) > 1 or not 0 < len(wanted) <= MAX_POINTS:
-        raise ValueError(f"at has shape {np.shape(at)}; give a list of 1 to {MAX_POINTS:,} values.")
+        raise Refusal(
+            t"{AT} has shape {np.shape(at)}.", f"Give a list of 1 to {MAX_POINTS:,} values."
+        )
     return wanted
 
 
-def _codes(name: str, labels: tuple[Any, ...], wanted: list[Any] | None) -> Floats:
+def _codes(groups: Column, wanted: list[Any] | None) -> Floats:
+    name, labels = groups.name, groups.labels or ()
     if wanted is None:
         return np.arange(len(labels), dtype=float)
-    codes = [find_label(label, labels) for label in wanted]
+    codes = [groups.find(label) for label in wanted]
     if None in codes:
-        raise ValueError(
-            f"at= has {quoted(wanted[codes.index(None)])}, but the values of {quoted(name)} are "
-            f"{listing(labels)}. Choose among them."
+        raise Refusal(
+            t"{AT} has {quoted(wanted[codes.index(None)])}, but the values of {quoted(name)} are "
+            t"{listing(labels)}.",
+            "Choose among them.",
+            column=name,
         )
     return np.array(codes, dtype=float)
 
@@ -95,20 +107,23 @@ def _groups(data: TreatmentData, column: Column, wanted: list[Any] | None) -> Gi
     groups = column.as_categories()
     labels = groups.labels or ()
     if len(labels) > MAX_GROUPS:
-        raise ValueError(
+        raise Refusal(
             f"given {quoted(column.name)} has {len(labels):,} categories; the limit is "
-            f"{MAX_GROUPS}. Merge some, or choose a column that is not an identifier."
+            f"{MAX_GROUPS}.",
+            "Merge some, or choose a column that is not an identifier.",
+            column=column.name,
         )
-    codes = _codes(column.name, labels, wanted)
+    codes = _codes(groups, wanted)
     cells = 2 * groups.values.astype(np.intp) + data.treated
     sizes = np.bincount(cells, minlength=2 * len(labels)).reshape(-1, 2)
     for code in codes.astype(np.intp):
         if sizes[code].min() < MIN_GROUP_ROWS:
-            raise ValueError(
+            raise Refusal(
                 f"Where {quoted(column.name)} is {quoted(labels[code])}, arm "
                 f"{quoted(data.labels[0])} has {counted(sizes[code, 0], 'row')} and arm "
-                f"{quoted(data.labels[1])} has {sizes[code, 1]:,}; each needs {MIN_GROUP_ROWS}. "
-                "Merge small groups, or choose the others with at=."
+                f"{quoted(data.labels[1])} has {sizes[code, 1]:,}; each needs {MIN_GROUP_ROWS}.",
+                t"Merge small groups, or choose the others with {AT}.",
+                column=column.name,
             )
     return Given(column, Conditioning(groups.values, codes, "categorical"), _shown(labels, codes))
 
@@ -124,9 +139,11 @@ def _continuous(column: Column, wanted: list[Any] | None) -> Given:
         outside = ~((low <= points) & (points <= high)) | (read.labels is not None)
         if outside.any():
             ends = _in_users_terms(column, np.array([low, high]))
-            raise ValueError(
-                f"at= has {quoted(wanted[int(outside.argmax())])}, but {quoted(column.name)} runs "
-                f"from {ends[0]} to {ends[1]}. Choose values within the data."
+            raise Refusal(
+                t"{AT} has {quoted(wanted[int(outside.argmax())])}, but {quoted(column.name)} runs "
+                t"from {ends[0]} to {ends[1]}.",
+                "Choose values within the data.",
+                column=column.name,
             )
     conditioning = Conditioning(column.values, points, "continuous")
     return Given(column, conditioning, _in_users_terms(column, points))

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from vtecore.arrays import Bools, Floats
+from vtecore.inputs.refusal import Option, Refusal
 from vtecore.inputs.values import Column
 from vtecore.inputs.wording import counted, listing, quoted
 
@@ -46,10 +47,11 @@ def encode(role: str, columns: Sequence[Column], rows: int, notes: list[str]) ->
         advice = (
             f"group the categories of {quoted(widest.name)}" if widest.labels else "sample rows"
         )
-        raise ValueError(
+        raise Refusal(
             f"The {role} make {counted(sum(widths), 'column')} of {counted(rows, 'row')}; the "
-            f"limit is {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. "
-            f"Use fewer columns, or {advice}."
+            f"limit is {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells.",
+            f"Use fewer columns, or {advice}.",
+            column=widest.name,
         )
     values = np.empty((sum(widths), rows))
     names: list[str] = []
@@ -114,10 +116,11 @@ def drop_columns(role: str, matrix: Matrix, keep: Bools, notes: list[str]) -> Ma
 def _check_categories(column: Column, notes: list[str]) -> None:
     labels = column.labels or ()
     if len(labels) > max(len(column.values) / 2, 10):
-        raise ValueError(
+        raise Refusal(
             f"{quoted(column.name)} looks like an identifier: it has {len(labels):,} distinct "
-            f"values in {counted(len(column.values), 'row')}, such as {quoted(labels[0])}. "
-            "Leave it out, or pass it as clusters= if rows share it."
+            f"values in {counted(len(column.values), 'row')}, such as {quoted(labels[0])}.",
+            t"Leave it out, or pass it as {Option('clusters')} if rows share it.",
+            column=column.name,
         )
     spellings: dict[str, list[object]] = {}
     for label in labels:

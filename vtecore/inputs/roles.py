@@ -7,6 +7,7 @@ import numpy as np
 
 from vtecore.arrays import Floats
 from vtecore.inputs.encoding import COPIED, Matrix, correlations
+from vtecore.inputs.refusal import Refusal
 from vtecore.inputs.table import Table
 from vtecore.inputs.wording import quoted
 
@@ -58,12 +59,14 @@ def refuse_reuse(table: Table, values: Mapping[str, Floats]) -> None:
                 raise two_roles(*((r, table.columns[r][0].name) for r in (other, role)))
 
 
-def two_roles(first: tuple[str, str], second: tuple[str, str]) -> ValueError:
+def two_roles(first: tuple[str, str], second: tuple[str, str]) -> Refusal:
     """The refusal, for two (role, column name) pairs."""
     (role, name), (other, other_name) = first, second
     relation = "is also used as" if name == other_name else f"is a copy of {quoted(name)},"
     consequence = NO_OVERLAP if {role, other} == {"treatment", "covariates"} else ""
-    return ValueError(
+    return Refusal(
         f"One variable has two roles: {quoted(other_name)} in {other} {relation} the {role}."
-        f"{consequence} Use it in one role only."
+        f"{consequence}",
+        "Use it in one role only.",
+        column=other_name,
     )

@@ -119,7 +119,7 @@ def _treated_code(column: Column, treated: Any) -> int:
     if len(labels) != 2:
         sizes = np.bincount(column.values.astype(np.intp))
         found = ", ".join(
-            f"{quoted(label)} ({counted(size, 'row')})"
+            f"{quoted(label)} ({counted(int(size), 'row')})"
             for label, size in zip(labels[:6], sizes, strict=False)
         )
         remedy = (
@@ -133,13 +133,13 @@ def _treated_code(column: Column, treated: Any) -> int:
             remedy,
             column=column.name,
         )
-    if treated is None and None in (column.find(0), column.find(1)):
+    if treated is None and None in (column.find(False), column.find(True)):
         raise Refusal(
             f"The arms of {quoted(column.name)} are {listing(labels)}.",
             t"Say which is the treated one with {Option('treated')}.",
             column=column.name,
         )
-    code = column.find(1 if treated is None else treated)
+    code = column.find(True if treated is None else treated)
     if code is None:
         raise Refusal(
             t"{Option('treated')} is {quoted(treated)}, but the arms of {quoted(column.name)} are "

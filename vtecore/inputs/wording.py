@@ -1,6 +1,9 @@
 """Users' names and labels, made fit to stand in a sentence."""
 
+import sys
 from collections.abc import Iterable
+
+PLAIN = {"ρ": "rho", "−": "-", "–": "-", "…": "...", "²": "^2", "±": "+-", "≤": "<=", "≥": ">="}
 
 
 def printable(text: object) -> str:
@@ -35,3 +38,20 @@ def counted(number: int, noun: str) -> str:
     ('1 row', '1,200 rows')
     """
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def excerpt(text: str, width: int = 60) -> str:
+    """The start of a cell or a line, in quotes."""
+    return quoted(text if len(text) <= width else text[: width - 1] + "…")
+
+
+def folded(text: object) -> str:
+    """A name or label without its letter case and stray spaces."""
+    return " ".join(str(text).split()).casefold()
+
+
+def legible(text: str) -> str:
+    """The text without any character that standard output would fail to print."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    lacking = {ord(c): plain for c, plain in PLAIN.items() if not c.encode(encoding, "ignore")}
+    return text.translate(lacking).encode(encoding, "backslashreplace").decode(encoding)

@@ -17,6 +17,7 @@ from vtecore.inference import Band, Estimate
 from vtecore.iv.percentiles import Percentiles, band_radius, spread
 from vtecore.iv.records import InstrumentSample, MarginalFit
 from vtecore.iv.solver import bootstrap_weights, solve
+from vtecore.limits import check_limit
 from vtecore.rkhs import kernels
 from vtecore.rkhs.lowrank import Factor, Kernel, pivoted_cholesky
 
@@ -74,11 +75,8 @@ class _Expansion:
 
     def __call__(self, at: Floats) -> Band:
         low, high = self.support
-        if np.any((at < low) | (at > high)):
-            raise ValueError(
-                f"at runs from {at.min():g} to {at.max():g}, but the Sobolev kernel is defined "
-                f"on the treatment's range only; give points from {low:g} to {high:g}."
-            )
+        for end in (at.min(), at.max()):
+            check_limit("at", end, high, low)
         values = self.kernel((at - self.origin) / self.unit, self.centres) @ self.coefficients
         estimate, deviations = values[:, 0], values[:, 1:] - values[:, :1]
         return Band(at, estimate, spread(deviations), partial(_band, estimate, deviations))
@@ -109,12 +107,7 @@ def _replicate(
     """(θ, c, β) for the sample, in row 0, and for each replicate; `slopes` is dL/dz."""
     n, moments = problem.instrument_factor.shape
     width = slopes.shape[1] + problem.linear.shape[1] + 1
-    if (operations := n_boot * n * moments * width) > MAX_OPERATIONS:
-        raise ValueError(
-            f'method="paper" would take {operations:.1e} operations on these data, and its limit '
-            f"is {MAX_OPERATIONS:.0e}. Standardise the columns, lower n_boot from {n_boot:,}, "
-            "or use the default method."
-        )
+    check_limit("operations", n_boot * n * moments * width, MAX_OPERATIONS)
 
     def fit(batch: Floats) -> tuple[Floats, Floats, Floats]:
         c, beta = problem.fit(batch, penalty)
@@ -144,10 +137,7 @@ def paper_ame(
     a cluster shares one fold and one bootstrap weight.
     """
     n = len(sample.outcome)
-    if n > MAX_ROWS:
-        raise ValueError(
-            f'method="paper" takes at most {MAX_ROWS:,} rows and got {n:,}; use the default method.'
-        )
+    check_limit("rows", n, MAX_ROWS)
     value: Kernel = kernels.gaussian
     slope: Kernel = kernels.gaussian_slope
     origin, unit, support = 0.0, 1.0, (-np.inf, np.inf)

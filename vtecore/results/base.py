@@ -4,8 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from types import MappingProxyType
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,13 +16,11 @@ from vtecore.iv.records import MarginalFit
 from vtecore.results.page import Page, number, span
 from vtecore.variance.records import ConditionalFit, VarianceFit
 
-Fit = TypeVar("Fit", VarianceFit, ConditionalFit, MarginalFit)
-
 FRAME_COLUMNS = ["estimate", "std_error", "low", "high"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result(ABC, Generic[Fit]):
+class Result[Fit: (VarianceFit, ConditionalFit, MarginalFit)](ABC):
     """An estimator's fit, with the names and labels of the data it came from."""
 
     _fit: Fit
@@ -31,9 +28,9 @@ class Result(ABC, Generic[Fit]):
     data_summary: DataSummary
 
     @property
-    def diagnostics(self) -> Mapping[str, float]:
+    def diagnostics(self) -> frozendict[str, float]:
         """Measures of how well the data support the estimate, by name."""
-        return MappingProxyType(
+        return frozendict(
             {"rows": self.data_summary.rows, **self._fit.diagnostics}
             | {"rows_dropped": self.data_summary.rows_dropped}
         )

@@ -11,6 +11,7 @@ import pandas as pd
 
 from vtecore.arrays import Floats, read_only
 from vtecore.inference import Band, Estimate, Interval, check_level
+from vtecore.inputs.boundary import refusing
 from vtecore.inputs.conditioning import MAX_POINTS
 from vtecore.inputs.table import check_choice
 from vtecore.iv.records import Alternative, MarginalFit
@@ -126,6 +127,7 @@ class MarginalResult(Result[MarginalFit]):
     def _headline(self) -> Estimate:
         return Estimate(self.estimate, self.std_error, self.conf_int)
 
+    @refusing
     def _evaluate(self, function: Callable[[Floats], Band], at: Any, label: str) -> Curve:
         points = self._grid if at is None else np.atleast_1d(np.asarray(at, dtype=float))
         if points.ndim > 1 or not 0 < len(points) <= MAX_POINTS or not np.isfinite(points).all():

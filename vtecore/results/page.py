@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from vtecore.inputs.wording import printable
+from vtecore.inputs.wording import legible, printable
 from vtecore.results import markup
 
 WIDTH = 88
@@ -23,7 +23,7 @@ class Page:
 
     def text(self) -> str:
         """For a terminal."""
-        table = [[printable(cell) for cell in row] for row in (self.header, *self.rows)]
+        table = [[legible(printable(cell)) for cell in row] for row in (self.header, *self.rows)]
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         lines = []
         for label, *cells in table:
@@ -80,5 +80,5 @@ def percent(level: float) -> str:
 
 def _wrapped(paragraph: str) -> str:
     return textwrap.fill(
-        printable(paragraph), WIDTH, break_long_words=False, break_on_hyphens=False
+        legible(printable(paragraph)), WIDTH, break_long_words=False, break_on_hyphens=False
     )

@@ -8,6 +8,7 @@ from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dpstrf
 
 from vtecore.arrays import Floats, Ints
+from vtecore.limits import check_limit
 
 Kernel = Callable[[Floats, Floats], Floats]
 
@@ -60,11 +61,7 @@ def _column_by_column(kernel: Kernel, points: Floats, tolerance: float) -> Facto
     pivots: list[int] = []
     while error[pivot := int(error.argmax())] > tolerance:
         rank = len(pivots)
-        if rank == max_rank:
-            raise ValueError(
-                f"The kernel matrix of these {n:,} rows has rank above {max_rank:,}, the limit at "
-                f"this size. Use the default method, or at most {DENSE_ROWS:,} rows."
-            )
+        check_limit("rank", rank + 1, max_rank)
         column = kernel(points, points[[pivot]])[:, 0] - columns[:rank, pivot] @ columns[:rank]
         columns[rank] = column / np.sqrt(error[pivot])
         error -= columns[rank] ** 2

@@ -13,6 +13,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from vtecore.arrays import Bools, Floats, location_scale
+from vtecore.limits import check_limit
 from vtecore.optional import require
 from vtecore.rkhs.kernels import squared_distances
 
@@ -128,11 +129,7 @@ def _matching(
 ) -> float:
     rows = slice(None) if within is None else within
     outcome, treated = outcome[rows], treatment[rows] == 1
-    if len(outcome) > MAX_MATCHED_ROWS:
-        raise ValueError(
-            f"Matching takes at most {MAX_MATCHED_ROWS:,} rows; these data have {len(outcome):,}. "
-            "Use a random subset, or vtecore.vte."
-        )
+    check_limit("rows", len(outcome), MAX_MATCHED_ROWS)
     if _too_few(treated):
         return np.nan
     points = position(covariates[rows], treated)

@@ -13,6 +13,7 @@ import numpy as np
 
 from vtecore.arrays import Floats
 from vtecore.inference import Band, Estimate
+from vtecore.limits import check_limit
 from vtecore.rkhs.kernels import gaussian, median_distance
 from vtecore.rkhs.ridge import PENALTIES, KernelRidge
 from vtecore.variance import formulas
@@ -30,7 +31,7 @@ def paper_vte(
 
     `bandwidth` replaces the median distance h, and `penalty` all four λ.
     """
-    _refuse_large(sample)
+    check_limit("rows", len(sample.outcome), MAX_ROWS)
     bandwidth = bandwidth or median_distance(sample.covariates)
     gram = gaussian(sample.covariates, sample.covariates, bandwidth)
     coefficients, penalties = outcome_models(sample, gram, penalty)
@@ -65,7 +66,7 @@ def paper_cvte(
     it is 1 within a category and 0 between. The λ of w(v) minimises the leave-one-out error of the
     embedding, a choice that the paper leaves open. `bandwidth` and `penalty` replace every h and λ.
     """
-    _refuse_large(sample)
+    check_limit("rows", len(sample.outcome), MAX_ROWS)
     others = sample.covariates if column is None else np.delete(sample.covariates, column, axis=1)
     chosen = {"bandwidth": bandwidth or median_distance(others)}
     gram = gaussian(others, others, chosen["bandwidth"])
@@ -124,14 +125,6 @@ def _same_category(left: Floats, right: Floats) -> Floats:
 def _sensitivity(moments: Moments, shares: Floats, rho: float) -> Estimate:
     s0, s1 = formulas.standard_deviations(moments)
     return Estimate(formulas.vte_at_correlation(moments, s0, s1, rho, shares))
-
-
-def _refuse_large(sample: TreatmentSample) -> None:
-    if len(sample.outcome) > MAX_ROWS:
-        raise ValueError(
-            f'method="paper" factorises dense kernel matrices and takes at most {MAX_ROWS:,} rows; '
-            f'these data have {len(sample.outcome):,}. Use the default, method="debiased".'
-        )
 
 
 def _notes(lowest: float) -> tuple[str, ...]:

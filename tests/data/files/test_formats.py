@@ -1,10 +1,13 @@
-"""Workbooks, Stata and Parquet give the table that was saved."""
+"""Formats that store types give the table that was saved."""
 
 from datetime import date
 from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pyreadstat
 import pytest
 from pandas.testing import assert_frame_equal
 
@@ -21,6 +24,8 @@ TABLE = pd.DataFrame(
 WRITERS = {
     "xlsx": lambda table, path: table.to_excel(path, index=False),
     "dta": lambda table, path: table.to_stata(path, write_index=False, version=118),
+    "sav": pyreadstat.write_sav,
+    "xpt": pyreadstat.write_xport,
     "parquet": lambda table, path: table.to_parquet(path),
 }
 
@@ -49,9 +54,9 @@ def test_each_format_is_read_and_limited_and_refused_when_cut_short(tmp_path, mo
 
 
 def test_a_format_that_is_not_read_says_so(tmp_path):
-    (tmp_path / "survey.sav").write_bytes(b"$FL2")
-    with pytest.raises(ValueError, match="sav files cannot be read; save as CSV"):
-        read_table(tmp_path / "survey.sav")
+    (tmp_path / "survey.rda").write_bytes(b"RDX3")
+    with pytest.raises(ValueError, match="rda files cannot be read"):
+        read_table(tmp_path / "survey.rda")
 
 
 def test_the_sheet_with_the_columns_is_found(tmp_path):
@@ -64,7 +69,7 @@ def test_the_sheet_with_the_columns_is_found(tmp_path):
 
 def test_two_sheets_that_both_fit_need_a_choice(tmp_path):
     path = workbook(tmp_path / "book.xlsx", {"2023": TABLE, "Now": TABLE[:3]})
-    with pytest.raises(ValueError, match="'2023', 'Now'; choose one with sheet="):
+    with pytest.raises(ValueError, match=r"'2023', 'Now'\. Choose one with sheet="):
         read_table(path, ["y", "age"])
     assert [len(read_table(path, sheet=sheet)) for sheet in ("2023", "now", "2")] == [4, 3, 3]
     with pytest.raises(ValueError, match="no sheet 'Then'"):
@@ -81,13 +86,13 @@ def test_a_stored_number_is_never_reread_and_lines_are_the_sheets_rows(tmp_path)
 def test_stata_labels_replace_codes_only_where_every_code_has_one(tmp_path):
     path = tmp_path / "data.dta"
     table = pd.DataFrame({"arm": [2, 1, 2], "age": [41, 99, 7], "day": TABLE["seen"][:3]})
-    labels = {"arm": {1: "placebo", 2: "drug"}, "age": {99: "refused"}}
+    labels = {"arm": {1: "placebo", 2: "drug"}, "age": {99: "or older"}}
     table.to_stata(path, write_index=False, value_labels=labels, convert_dates={"day": "td"})
     frame = read_table(path)
     assert frame["arm"].tolist() == ["drug", "placebo", "drug"]
-    assert frame.attrs["value_labels"] == {"arm": labels["arm"]}
+    assert frame.attrs["value_labels"] == labels
     assert frame["age"].tolist() == [41, 99, 7]
-    assert "99 = 'refused'" in frame.attrs["notes"][0]
+    assert "99 = 'or older'" in frame.attrs["notes"][0]
     assert frame["day"].tolist() == TABLE["seen"][:3].tolist()
     assert read_table(path, numeric=["arm"])["arm"].tolist() == [2, 1, 2]
     assert read_table(path, na=["99"])["age"].sum() == 48
@@ -101,3 +106,18 @@ def test_parquets_own_types(tmp_path):
     assert frame.iloc[0].tolist() == [0.1, pd.Timestamp(2024, 2, 1), 5]
     with pytest.raises(ValueError, match="'tags' holds list"):
         read_table(path)
+
+
+@pytest.mark.parametrize("kind", [pa.int64(), pa.uint64(), pa.decimal128(20, 0)])
+def test_long_identifiers_in_parquet_stay_apart_beside_a_gap(tmp_path, kind):
+    homes = pa.array([None, *(2**60 + row // 3 for row in range(1, 1500))], kind)
+    pq.write_table(pa.table({"home": homes}), tmp_path / "data.parquet")
+    assert read_table(tmp_path / "data.parquet")["home"].nunique() == 500
+
+
+def test_parquets_dictionary_text_follows_the_rules_for_missing_values(tmp_path):
+    towns = pa.array(["York", "N/A", "", " York", "moved", None]).dictionary_encode()
+    pq.write_table(pa.table({"town": towns}), tmp_path / "data.parquet")
+    assert (
+        read_table(tmp_path / "data.parquet", na="moved")["town"].dropna().tolist() == ["York"] * 2
+    )

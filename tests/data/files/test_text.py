@@ -10,8 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
-from vtecore.data.files import read_table, request
-from vtecore.data.files.bulk import Text
+from vtecore.data.files import delimited, read_table, request
 
 CLEAN = pd.DataFrame(
     {
@@ -100,7 +99,7 @@ def test_a_long_file_is_the_same_with_the_fast_parser_as_without(read, monkeypat
     if isinstance(content, str) and content.endswith("\n"):
         content += "".join(content.splitlines(keepends=True)[-7:]) * 40
     fast = read(content, NAMES)
-    monkeypatch.setattr(Text, "body", lambda *_: None)
+    monkeypatch.setattr(delimited, "_regular_body", lambda *_: None)
     assert_frame_equal(fast, read(content, NAMES), check_exact=True)
 
 
@@ -258,7 +257,7 @@ def test_every_choice_about_a_label_is_noted(read):
     notes = " ".join(read("x,y\nNA,1\nNone,2\nmild,3\nMild,4\n").attrs["notes"])
     assert "'NA' on line 2, read as missing" in notes
     assert "'None' on line 3, read as a label" in notes
-    assert "on lines 4 and 5; they were kept apart" in notes
+    assert "on line 4 and on line 5; they were kept apart" in notes
 
 
 def test_only_the_columns_in_use_can_cause_a_refusal(read):
@@ -320,8 +319,8 @@ def test_lines_are_counted_as_an_editor_counts_them(read):
         (b"PK\x03\x04 broken", {}, "cannot be read as a workbook"),
         (TEXT, {"skip_lines": "7-3"}, "not a list of lines"),
         (TEXT, {"delimiter": "::"}, "cannot separate"),
-        (TEXT, {"decimal": ";"}, "no decimal mark"),
-        (TEXT, {"date_order": "ymd"}, "no order"),
+        (TEXT, {"decimal": ";"}, "decimal is ';'"),
+        (TEXT, {"date_order": "ymd"}, "date_order is 'ymd'"),
         (TEXT, {"encoding": "klingon"}, "klingon"),
         (TEXT, {"categorical": ["sex"]}, "no column 'sex'"),
     ],
@@ -348,3 +347,20 @@ def test_the_limit_holds_for_what_a_small_archive_unpacks_to(tmp_path, monkeypat
     monkeypatch.setattr(request, "MAX_BYTES", 10 * path.stat().st_size)
     with pytest.raises(ValueError, match="limit"):
         read_table(path)
+
+
+@pytest.mark.parametrize(
+    ("last", "hours"), [("13:30:00.0", 13.5), ("12:15 am", 0.25), ("1:30 PM", 13.5), ("30:00", 30)]
+)
+def test_times_are_durations_unless_they_are_few(column, last, hours):
+    times = column(*(f"{hour}:00" for hour in range(10)), last)
+    assert (times / pd.Timedelta(hours=1)).tolist() == [*range(10), hours]
+    assert column("08:00", last).tolist() == ["08:00", last]
+
+
+@pytest.mark.parametrize("columns", [None, ["Q1", "Q2"], ["Q2"]])
+def test_both_extra_headers_of_a_survey_export_are_named(read, columns):
+    content = 'Id,Q1,Q2\nId,Your age?,"Do you\nsmoke?"\n{id},{QID1},{QID2}\n1,41,Yes\n2,29,No\n'
+    with pytest.raises(ValueError, match='skip_lines="2,4"'):
+        read(content, columns)
+    assert read(content, columns, skip_lines="2,4")["Q2"].tolist() == ["Yes", "No"]

@@ -23,6 +23,7 @@ VARIANCE_BASELINES: dict[str, tuple[Any, str]] = {
     "Propensity matching": (baselines.propensity_matching, "The same, matching on one score."),
     "Causal forest": (baselines.causal_forest, "Aims at the explained part only."),
 }
+CODES = ("na", "not_na")
 SAME_UNITS = "Depends on the columns' units and origin."
 
 
@@ -65,7 +66,12 @@ def _pick(options: Any, *names: str) -> dict[str, Any]:
 
 def _variance_rows(subject: Subject) -> list[dict[str, Any]]:
     options = _pick(
-        {**subject.options, **subject.pooled}, "outcome", "treatment", "covariates", "treated"
+        {**subject.options, **subject.pooled},
+        "outcome",
+        "treatment",
+        "covariates",
+        "treated",
+        *CODES,
     )
     names = list(VARIANCE_BASELINES) if "covariates" in options else ["Naive"]
     return [
@@ -76,7 +82,7 @@ def _variance_rows(subject: Subject) -> list[dict[str, Any]]:
 
 
 def _marginal_rows(subject: Subject) -> list[dict[str, Any]]:
-    roles = _pick(subject.options, "outcome", "treatment", "instruments", "controls")
+    roles = _pick(subject.options, "outcome", "treatment", "instruments", "controls", *CODES)
     design = _pick(subject.options, "endogenous", "weights", "clusters")
     methods: list[tuple[str, Any, dict[str, Any], str]] = [
         ("2SLS", baselines.two_stage_least_squares, design, "Assumes a straight line."),

@@ -12,7 +12,6 @@ import pandas as pd
 from vtecore import __version__
 from vtecore.audit.report.section import Section, draw
 from vtecore.audit.report.subject import Subject
-from vtecore.inputs.values import read_values
 from vtecore.inputs.wording import counted, quoted
 from vtecore.results import ConditionalResult, MarginalResult, VarianceResult
 from vtecore.results.page import number, percent, span
@@ -118,19 +117,17 @@ def data_used(subject: Subject) -> Section:
 
 
 def _describe(subject: Subject, role: str, name: str) -> dict[str, Any]:
-    values = subject.rows[name]
-    kind, mean, deviation = f"{values.nunique():,} categories", math.nan, math.nan
-    if role != "clusters" and (role != "treatment" or subject.is_marginal):
-        column = read_values(name, values)
-        if column.is_date:
-            kind = "dates"
-        elif column.labels is None:
-            kind, mean, deviation = "numbers", column.values.mean(), column.values.std(ddof=1)
+    column = subject.column(role, name, subject.rows)
+    kind, mean, deviation = "dates", math.nan, math.nan
+    if column.labels is not None:
+        kind = f"{len(column.labels):,} categories"
+    elif not column.is_date:
+        kind, mean, deviation = "numbers", column.values.mean(), column.values.std(ddof=1)
     return {
         "column": name,
         "role": role,
         "read as": kind,
-        "missing": int(subject.data[name].isna().sum()),
+        "missing": int(pd.isna(subject.column(role, name, subject.data).values).sum()),
         "mean": mean,
         "std. deviation": deviation,
     }

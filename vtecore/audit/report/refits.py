@@ -119,7 +119,7 @@ def placebo(subject: Subject) -> Section:
 
 def _shuffled_outcome(subject: Subject, rng: np.random.Generator) -> Any:
     rows, name = subject.sample.copy(), subject.name("outcome")
-    rows[name] = rng.permutation(rows[name].to_numpy())
+    rows[name] = rows[name].array.take(rng.permutation(len(rows)))
     return subject.refit(rows)
 
 

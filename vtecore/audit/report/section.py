@@ -14,7 +14,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from vtecore.inputs.wording import printable
+from vtecore.inputs.wording import legible, printable
 from vtecore.results import markup
 from vtecore.results.page import WIDTH, number, span
 
@@ -70,7 +70,7 @@ class Section:
         paragraphs = [
             textwrap.fill(printable(text), WIDTH) for text in (self.finding, *self.remarks)
         ]
-        return "\n\n".join([paragraphs[0], *table, *paragraphs[1:]])
+        return legible("\n\n".join([paragraphs[0], *table, *paragraphs[1:]]))
 
     def _repr_html_(self) -> str:
         parts = [t"<p>{self.finding}</p>", *(picture.html() for picture in self.pictures)]

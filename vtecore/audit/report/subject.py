@@ -11,8 +11,10 @@ import pandas as pd
 
 from vtecore import api
 from vtecore.arrays import Bools, Ints
+from vtecore.inputs.cells import Reading
 from vtecore.inputs.columns import match_name
-from vtecore.inputs.values import read_labels, read_values
+from vtecore.inputs.table import MissingRule, read_role
+from vtecore.inputs.values import Column, read_labels
 from vtecore.results import ConditionalResult, MarginalResult, VarianceResult
 
 # The published methods are dense, and the checks refit some twenty times.
@@ -76,16 +78,14 @@ class Subject:
     @cached_property
     def rows(self) -> pd.DataFrame:
         """The rows that the estimate rests on."""
-        if not self.result.data_summary.rows_dropped:
-            return self.data
-        used = np.ones(len(self.data), dtype=bool)
-        for role, name in self.columns:
-            is_label = role == "clusters" or (role == "treatment" and not self.is_marginal)
-            column = (read_labels if is_label else read_values)(name, self.data[name])
-            used &= np.isfinite(column.values)
-            if role == "weights" and column.labels is None:
-                used &= column.values != 0
-        return self.data[used]
+        used = self.result.data_summary.used
+        return self.data if used is None else self.data.iloc[used]
+
+    def column(self, role: str, name: str, rows: pd.DataFrame) -> Column:
+        """A column of these rows, as the estimator read it."""
+        is_labelled = role == "clusters" or (role == "treatment" and not self.is_marginal)
+        rule = MissingRule(na=self.options.get("na"), not_na=self.options.get("not_na"))
+        return read_role(role, name, rows[name], is_labelled, Reading(rule))
 
     @property
     def columns(self) -> list[tuple[str, str]]:
@@ -97,8 +97,8 @@ class Subject:
     def treated(self, rows: pd.DataFrame) -> Bools:
         """Which of the rows are in the treated arm."""
         _, (label, _) = self.result.data_summary.arms
-        arms = read_labels("treatment", rows[self.name("treatment")])
-        return np.array([arm == label for arm in arms.labels or ()])[arms.values.astype(np.intp)]
+        arms = self.column("treatment", self.name("treatment"), rows)
+        return np.asarray(arms.values == arms.find(label))
 
     def units(self, rows: pd.DataFrame) -> Ints:
         """Each row's independent unit, numbered from 0: its cluster, or else itself."""

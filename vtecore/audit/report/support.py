@@ -10,7 +10,6 @@ from vtecore.audit.report.subject import Subject
 from vtecore.inputs.encoding import encode
 from vtecore.inputs.instrument_sample import InstrumentData
 from vtecore.inputs.table import MissingRule
-from vtecore.inputs.values import read_values
 from vtecore.iv.instruments import STRONG
 from vtecore.results import style
 from vtecore.results.page import number
@@ -68,7 +67,8 @@ def _balance(subject: Subject, treated: Bools) -> list[Picture]:
     names = subject.result.data_summary.columns("covariates")
     gaps = {}
     for name in names:  # one at a time, as a million rows of all of them may not fit twice
-        matrix = encode("covariates", [read_values(name, subject.rows[name])], len(treated), [])
+        column = subject.column("covariates", name, subject.rows)
+        matrix = encode("covariates", [column], len(treated), [])
         for label, values in zip(matrix.names, matrix.values.T, strict=True):
             spread = np.sqrt((values[treated].var() + values[~treated].var()) / 2)
             if np.ptp(values) and spread:
@@ -114,7 +114,11 @@ def strength(subject: Subject) -> Section:
 def _first_stage(subject: Subject) -> Picture:
     rows = subject.rows.sample(min(len(subject.rows), PLOT_ROWS), random_state=0)
     roles = ("outcome", "treatment", "instruments", "controls", "endogenous", "weights", "clusters")
-    checked = InstrumentData({role: subject.options.get(role) for role in roles}, rows, MissingRule("raise"))
+    checked = InstrumentData(
+        {role: subject.options.get(role) for role in roles},
+        rows,
+        MissingRule(not_na=subject.options.get("not_na")),
+    )
     sample = checked.sample
     single = len(checked.instruments.names) == 1
     # Instruments and controls are fitted together; what the controls explain is then taken out.

@@ -16,6 +16,7 @@ from nbclient.exceptions import CellExecutionError, DeadKernelError
 
 from vtecore.audit.report.notebook import Call, build
 from vtecore.audit.report.web_page import web_page
+from vtecore.inputs.refusal import Option, Refusal
 from vtecore.inputs.wording import quoted
 
 NAMES = ("report.ipynb", "report.html")
@@ -25,8 +26,8 @@ def check_destination(folder: Path, overwrite: bool) -> None:
     """Refuse, before any work, a folder that holds a report or cannot take one."""
     for path in (folder / name for name in NAMES):
         if path.is_dir() or (os.path.lexists(path) and not overwrite):
-            remedy = "" if path.is_dir() else ", or replace the report with overwrite=True"
-            raise ValueError(f"{quoted(path)} is already there. Choose another folder{remedy}.")
+            remedy = "" if path.is_dir() else t", or replace it with {Option('overwrite', True)}"
+            raise Refusal(f"{quoted(path)} is already there.", t"Choose another folder{remedy}.")
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
         raise ValueError(f"Nothing can be written in {quoted(nearest)}; choose another folder.")

@@ -1,61 +1,83 @@
 """Find the table among a file's rows: its header, its columns and its body."""
 
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice, repeat
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import batched, chain, islice
 from statistics import mode
+from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from vtecore.data.files.bulk import TAIL_ROWS, Body, Row, Text, as_text
-from vtecore.data.files.cells import Cells, StoredNumber
-from vtecore.data.files.request import Request, check_size, shorten
-from vtecore.data.files.rows import HEAD_ROWS
-from vtecore.data.files.spellings import decimal_marks, looks_numeric
+from vtecore.data.files.request import Request, check_size
 from vtecore.data.files.strays import (
+    Row,
     filled_cells,
     refuse_footer,
+    refuse_subheadings,
     refuse_sums,
-    refuse_units,
     word_cells,
 )
-from vtecore.data.files.values import read_cells
+from vtecore.inputs.refusal import Option, Refusal
+from vtecore.inputs.spellings import decimal_marks, fitting_marks
+from vtecore.inputs.text import tidy
+from vtecore.inputs.wording import counted, excerpt
 
-CHUNK_CELLS = 100_000  # cells held as Python strings at a time
+__all__ = ["HEAD_ROWS", "TAIL_ROWS", "Body", "Row", "StoredNumber", "read_rows"]
+
+HEAD_ROWS = 200  # the rows from which the layout is worked out
+TAIL_ROWS = 10  # the rows that may be totals or footnotes
+CHUNK_CELLS = 20_000  # cells held as Python strings at a time
 
 
-def read_rows(rows: Iterable[Row], text: Text | None, request: Request) -> pd.DataFrame:
-    """The columns in use, from numbered rows of text."""
+class StoredNumber(str):
+    """A number that a workbook holds as such, so that no decimal mark is in question."""
+
+    def __new__(cls, value: float) -> StoredNumber:
+        return super().__new__(cls, repr(value).removesuffix(".0"))
+
+
+class Body(NamedTuple):
+    """The rows below the header."""
+
+    lines: Sequence[int]
+    columns: list[pd.Series[Any]]  # those in use
+    tail: list[Row]  # the last rows, whole
+
+
+def read_rows(
+    rows: Iterable[Row],
+    request: Request,
+    in_bulk: Callable[[int, int, list[int]], Body | None] | None = None,
+) -> pd.DataFrame:
+    """The columns in use. `in_bulk(first line, width, places)` may give the body all at once."""
+    reading = request.reading
     if request.skip_lines.ranges:
-        rows = _without_skipped(rows, request)
+        rows, in_bulk = _without_skipped(rows, request), None
     rows = (row for row in rows if "".join(row[1]).strip())
     head = list(islice(rows, HEAD_ROWS))
     start = _find_header(head, request) if head else 0
-    body = head[start + 1 :]
-    if not body:
+    top = head[start + 1 :]
+    if not top:
         return pd.DataFrame()
     if start:
-        request.notes.append(f"The header is on line {head[start][0]}; all above it was left out.")
-    names = _name_columns(head[start], body, request)
+        reading.note(f"The header is on line {head[start][0]}; all above it was left out.")
+    names = _name_columns(head[start], top, request)
     used = request.select([name for name in names if name])
-    if request.columns is None and not names[0] and filled_cells(body[0][1][:1]):
-        request.notes.append("The first column has no name, so it was left out as row names.")
+    if request.columns is None and not names[0] and filled_cells(top[0][1][:1]):
+        reading.note("The first column has no name, so it was left out as row names.")
     places = [names.index(name) for name in used]
-    whole = None
-    if text and len(body) > TAIL_ROWS and places and not request.skip_lines.ranges:
-        whole = text.body(body[0][0], len(names), places)
-    lines, texts, stored, tail = whole or _gather(chain(body, rows), places, len(names), request)
+    body = None
+    if in_bulk and len(top) > TAIL_ROWS and places:
+        body = in_bulk(top[0][0], len(names), places)
+    body = body or _gather(chain(top, rows), places, len(names), request)
 
-    refuse_units(body, places, request)
-    refuse_footer(tail, body, len(names), request)
-    marks = decimal_marks(cell for _, row in body for cell in row if type(cell) is str)
-    columns = map(Cells, used, texts, repeat(lines), stored)
-    frame = pd.DataFrame({c.name: read_cells(c, request, marks) for c in columns}, copy=False)
-    refuse_sums(frame, [body[0], tail[-1]], request)
+    refuse_subheadings(top, places, request)
+    refuse_footer(body.tail, top, len(names), request)
+    reading.marks = decimal_marks(cell for _, row in top for cell in row if type(cell) is str)
+    columns = zip(used, body.columns, strict=True)
+    frame = pd.DataFrame({n: request.read(n, c, body.lines) for n, c in columns}, copy=False)
+    refuse_sums(frame, [top[0], body.tail[-1]], request)
     return frame
 
 
@@ -66,7 +88,7 @@ def _without_skipped(rows: Iterable[Row], request: Request) -> Iterator[Row]:
             skipped += 1
         else:
             yield row
-    request.notes.append(f"Lines left out as asked: {skipped:,}.")
+    request.reading.note(f"Lines left out as asked: {skipped:,}.")
 
 
 def _find_header(head: list[Row], request: Request) -> int:
@@ -78,7 +100,7 @@ def _find_header(head: list[Row], request: Request) -> int:
     words: list[int] = []
     for _, cells in head:
         filled = filled_cells(cells)
-        if words and max(words) >= max(usual - 1, 1) and any(map(looks_numeric, filled)):
+        if words and max(words) >= max(usual - 1, 1) and any(map(fitting_marks, filled)):
             break
         words.append(len(word_cells(cells)))
     return words.index(max(words))
@@ -87,13 +109,13 @@ def _find_header(head: list[Row], request: Request) -> int:
 def _name_columns(header: Row, body: list[Row], request: Request) -> list[str]:
     """A name for each field of a row; "" for row names and for empty columns."""
     line, cells = header
-    names = [unicodedata.normalize("NFC", cell).strip() for cell in cells]
+    names = [tidy(cell) for cell in cells]
     width = mode(len(row) for _, row in body)
     usual = [row for _, row in body if len(row) == width]
     if width == len(names) + 1 and any(row[-1].strip() for row in usual):
         labels = {row[0] for row in usual if not re.fullmatch(r"-?\d*[.,]\d+", row[0])}
         if len(labels) == len(usual):
-            request.notes.append(
+            request.reading.note(
                 f"The header on line {line} is one name short, so the first field of each row was "
                 "taken for its name, as R writes it."
             )
@@ -113,33 +135,36 @@ def _name_columns(header: Row, body: list[Row], request: Request) -> list[str]:
 def _gather(rows: Iterator[Row], places: list[int], width: int, request: Request) -> Body:
     """Take the rows one by one, which copes with empty lines and can name a faulty one."""
     lines: list[int] = []
-    texts: list[list[pa.Array]] = [[] for _ in places]
-    stored: list[list[np.ndarray]] = [[] for _ in places]
+    pieces: list[list[pd.Series[Any]]] = [[] for _ in places]
     tail: list[Row] = []
-    while chunk := list(islice(rows, max(TAIL_ROWS, min(1000, CHUNK_CELLS // width)))):
+    for chunk in batched(rows, max(100, CHUNK_CELLS // width), strict=False):
         for line, cells in chunk:
             if len(cells) != width:
                 _fit_row(line, cells, width, request)
         lines += [line for line, _ in chunk]
         check_size(len(lines), len(places))
-        for place, text, numbers in zip(places, texts, stored, strict=True):
-            column = [cells[place] for _, cells in chunk]
-            text.append(pa.array(column, pa.large_string()))
-            if request.delimiter is None:
-                numbers.append(np.array([type(cell) is StoredNumber for cell in column]))
-        tail = (tail + chunk[-TAIL_ROWS:])[-TAIL_ROWS:]
-    masks = [np.concatenate(m) if m else np.zeros(len(lines), dtype=bool) for m in stored]
-    return Body(lines, [as_text(chunks) for chunks in texts], masks, tail)
+        for place, column in zip(places, pieces, strict=True):
+            column.append(_series([cells[place] for _, cells in chunk]))
+        tail = [*tail, *chunk[-TAIL_ROWS:]][-TAIL_ROWS:]
+    return Body(lines, [pd.concat(column, ignore_index=True) for column in pieces], tail)
+
+
+def _series(cells: list[str]) -> pd.Series[Any]:
+    if StoredNumber in map(type, cells):
+        return pd.Series([float(c) if type(c) is StoredNumber else c for c in cells], dtype=object)
+    return pd.Series(cells, dtype="str")
 
 
 def _fit_row(line: int, cells: list[str], width: int, request: Request) -> None:
     """Pad or trim a row that the user vouches for; refuse any other of the wrong length."""
     fits = not filled_cells(cells[width:])
     if not (fits and line in request.keep_lines):
-        keep = f' If the rows only differ in empty fields at their ends, use keep_lines="{line}-".'
-        raise ValueError(
-            f"Line {line} has {len(cells)} field{'s' * (len(cells) > 1)} where the header has "
-            f"{width}: {shorten(str(request.delimiter).join(cells))}. Mend it, or leave it out "
-            f'with skip_lines="{line}".{keep if fits else ""}'
+        keep = Option("keep_lines", f"{line}-")
+        ragged = t" If the rows only differ in empty fields at their ends, use {keep}."
+        raise Refusal(
+            f"Line {line} has {counted(len(cells), 'field')} where the header has {width}: "
+            f"{excerpt(str(request.reading.delimiter).join(cells))}.",
+            t"Mend it, or leave it out with {Option('skip_lines', str(line))}."
+            t"{ragged if fits else ''}",
         )
     cells[:] = (cells + [""] * width)[:width]

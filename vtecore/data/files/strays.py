@@ -2,15 +2,19 @@
 
 import re
 from collections import Counter
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
 
-from vtecore.data.files.bulk import Row
-from vtecore.data.files.cells import NOT_A_NUMBER
-from vtecore.data.files.request import Request, fold, shorten
-from vtecore.data.files.spellings import looks_numeric
+from vtecore.data.files.request import Request
+from vtecore.inputs.refusal import Option, Refusal
+from vtecore.inputs.spellings import NOT_A_VALUE, fitting_marks
+from vtecore.inputs.wording import excerpt, folded
 
+Row = tuple[int, list[str]]  # the line on which it starts, and its cells
+
+MAX_SUBHEADINGS = 3
 SUMMARY = re.compile(
     r"(.* )?(sub)?totals?( \(.*\))?|sum|mean|average|median|summe|gesamt|totale|totaal|mittelwert"
 )
@@ -22,7 +26,7 @@ def filled_cells(cells: list[str]) -> list[str]:
 
 def word_cells(cells: list[str]) -> set[str]:
     return {
-        c for c in filled_cells(cells) if not looks_numeric(c) and c.casefold() not in NOT_A_NUMBER
+        c for c in filled_cells(cells) if not fitting_marks(c) and c.casefold() not in NOT_A_VALUE
     }
 
 
@@ -31,27 +35,38 @@ def _refuse(rows: list[Row], kind: str, request: Request) -> None:
     if rows:
         lines = ",".join(str(line) for line, _ in rows)
         first, cells = rows[0]
-        raise ValueError(
-            f"Line {first} looks like {kind}: {shorten(' | '.join(filled_cells(cells)))}. "
-            f'Leave it out with skip_lines="{lines}", or use keep_lines="{lines}" if it is data.'
+        raise Refusal(
+            f"Line {first} looks like {kind}: {excerpt(' | '.join(filled_cells(cells)))}.",
+            t"Leave it out with {Option('skip_lines', lines)}, or use "
+            t"{Option('keep_lines', lines)} if it is data.",
         )
 
 
-def refuse_units(body: list[Row], places: list[int], request: Request) -> None:
-    """Refuse a first row that has no number at all, and words where the rest have numbers."""
-    (_, first), rest = body[0], body[1:]
-    if rest and not any(map(looks_numeric, filled_cells(first))):
-        for place in places:
-            if word_cells([first[place]]) and not word_cells([row[place] for _, row in rest]):
-                _refuse(body[:1], "units or a second header", request)
+def refuse_subheadings(body: list[Row], places: list[int], request: Request) -> None:
+    """Refuse first rows that have no number at all, and words where the rest have numbers."""
+    wordy = list(takewhile(lambda row: not any(map(fitting_marks, filled_cells(row[1]))), body))
+    rest = [cells for _, cells in body[len(wordy) :]]
+    if not wordy or len(wordy) > MAX_SUBHEADINGS or not rest:
+        return
+
+    def is_numeric(place: int) -> bool:
+        filled = filled_cells([cells[place] for cells in rest])
+        return 2 * sum(bool(fitting_marks(cell)) for cell in filled) > len(filled)
+
+    def is_heading(cells: list[str]) -> bool:
+        words = word_cells(cells) - set(request.reading.rule.na)
+        odd = [p for p, cell in enumerate(cells) if cell.strip() in words and is_numeric(p)]
+        return len(odd) > 1 or any(place in places for place in odd)
+
+    _refuse([row for row in wordy if is_heading(row[1])], "units or a second header", request)
 
 
 def refuse_footer(tail: list[Row], body: list[Row], width: int, request: Request) -> None:
     """Refuse closing rows that hold a lone remark, or a label such as "Total" seen nowhere else."""
-    seen = Counter(fold(cell) for _, cells in dict(body + tail).items() for cell in cells)
+    seen = Counter(folded(cell) for _, cells in dict(body + tail).items() for cell in cells)
     suspects = []
     for row in reversed(tail):
-        words = {fold(word) for word in word_cells(row[1])}
+        words = {folded(word) for word in word_cells(row[1])}
         remark = width > 1 and words and len(filled_cells(row[1])) == 1
         if remark or any(SUMMARY.fullmatch(w.rstrip(":")) and seen[w] == 1 for w in words):
             suspects.append(row)

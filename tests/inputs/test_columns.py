@@ -74,7 +74,7 @@ def test_a_name_that_fits_no_column_or_several_is_refused(name, columns, message
         ({"outcome": TABLE["y"], "treatment": TABLE["b"][::-1]}, None, "different indexes"),
         ({"outcome": "y", "weights": TABLE["b"][::-1]}, TABLE, "different indexes"),
         ({"outcome": np.ones(3), "covariates": MATRIX.T}, None, "do not line up"),
-        ({"outcome": "y"}, None, "pass its table as data="),
+        ({"outcome": "y"}, None, "Pass its table as data="),
         ({"outcome": ["y", "b"]}, TABLE, "outcome has 2 columns"),
         ({"outcome": np.ones((3, 2, 2))}, None, r"shape \(3, 2, 2\)"),
         ({"outcome": np.ones(2), "covariates": [[1, 2], [3]]}, None, "differ in length"),
