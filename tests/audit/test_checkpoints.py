@@ -2,9 +2,11 @@
 
 import os
 import shutil
+import sqlite3
 import subprocess
 import sys
 import threading
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -15,7 +17,7 @@ import pytest
 
 import vtecore
 from vtecore.audit import simulate
-from vtecore.audit.checkpoints import fingerprint
+from vtecore.audit.fingerprints import fingerprint
 
 SCRIPT = """
 import sys
@@ -144,7 +146,6 @@ def test_the_fingerprint_sees_an_edit_to_the_users_package(tmp_path, monkeypatch
     for value in ("1", "20"):
         (tmp_path / "users_package" / "models.py").write_text(f"def fit(y): return {value}")
         prints.add(fingerprint(estimator))
-        del sys.modules["users_package"]
     assert len(prints) == 2
 
 
@@ -152,3 +153,46 @@ def test_what_cannot_be_fingerprinted_is_refused():
     lock = threading.Lock()
     with pytest.raises(ValueError, match="without checkpoints"):
         fingerprint(lambda y: lock)
+
+
+def test_an_answer_is_reused_only_for_the_same_draw(tmp_path, capsys):
+    def from_file(n, seed):
+        return SimpleNamespace(arguments=(pd.read_csv(tmp_path / "values.csv"),), truth=0)
+
+    def loud(table):
+        print("called")
+        return table.y.mean()
+
+    for value, calls in ((1, 2), (5, 2), (5, 0), (1, 0)):
+        (tmp_path / "values.csv").write_text(f"y,town\n{value},York\n")
+        rows = simulate({"d": from_file}, {"e": loud}, 1, repeats=2, checkpoints=tmp_path).rows
+        assert rows["estimate"].tolist() == [value] * 2
+        assert capsys.readouterr().out.count("called") == calls
+
+
+def test_the_fingerprint_follows_one_of_the_users_modules_into_another(tmp_path):
+    (tmp_path / "first.py").write_text(
+        "import second\nfrom dataclasses import dataclass\n"
+        "@dataclass\nclass Fit:\n k: int = 1\n"
+        "def f(y): return Fit(second.shift(y)) if y in {'a', 'b', 'c'} else 0"
+    )
+    script = "import first, vtecore.audit.fingerprints as f; print(f.fingerprint(first.f))"
+    prints = []
+    for value in (1, 1, 20):
+        (tmp_path / "second.py").write_text(f"def shift(y): return {value}")
+        prints.append(subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path))
+    assert prints[0] == prints[1] != prints[2]
+
+
+def test_a_damaged_or_newer_file_is_named_and_left_as_it_is(tmp_path):
+    path = tmp_path / "checkpoints.sqlite"
+    with closing(sqlite3.connect(path)) as file:
+        file.execute("PRAGMA user_version = 99")
+    for content, message in (
+        (path.read_bytes(), "has format 99"),
+        (b"junk" * 99, "cannot be used"),
+    ):
+        path.write_bytes(content)
+        with pytest.raises(ValueError, match=f"checkpoints.sqlite' {message}"):
+            simulate({"a": normal}, {"mean": np.mean}, 5, repeats=2, checkpoints=tmp_path)
+        assert path.read_bytes() == content

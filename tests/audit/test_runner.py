@@ -3,6 +3,7 @@
 import io
 import random
 import sys
+import time
 from types import SimpleNamespace
 
 import joblib
@@ -24,10 +25,15 @@ def portable():
     def threads(y):
         return max(pool["num_threads"] for pool in threadpool_info())
 
+    def slow(y):
+        time.sleep(0.002)  # long enough for another thread to seed them again
+        return np.random.rand() + random.random()  # noqa: NPY002
+
     return {"a": normal, "b": normal}, {
         "mean": lambda y: y.mean(),
         "own generator": lambda y, *, rng: y.mean() + rng.normal(),
         "threads": threads,
+        "global generators": slow,
     }
 
 
@@ -71,12 +77,14 @@ def test_a_slice_reruns_alone_and_every_draw_differs():
     assert len({*whole["seed"], *other["seed"]}) == 24
 
 
-def test_the_numbers_do_not_depend_on_the_workers():
-    estimators = ESTIMATORS | {"global": lambda y: np.random.rand() + random.random()}  # noqa: NPY002
+@pytest.mark.parametrize("workers", ["loky", "threading"])
+def test_the_numbers_do_not_depend_on_the_workers(workers):
     with threadpool_limits(2):
-        alone = simulate(DESIGNS, estimators, 20, repeats=4).rows
-    with joblib.parallel_config("loky", inner_max_num_threads=2):
-        shared = simulate(DESIGNS, estimators, 20, repeats=4, n_jobs=2).rows
+        alone = simulate(DESIGNS, ESTIMATORS, 20, repeats=4).rows
+        with joblib.parallel_config(
+            workers, inner_max_num_threads=2 if workers == "loky" else None
+        ):
+            shared = simulate(DESIGNS, ESTIMATORS, 20, repeats=4, n_jobs=2).rows
     assert_frame_equal(alone, shared, check_exact=True)
     assert set(alone.query("estimator == 'threads'")["estimate"]) == {1}
 
@@ -87,7 +95,7 @@ def test_it_runs_unchanged_on_a_dask_cluster(tmp_path):
     estimators = ESTIMATORS | {"worker": lambda y: get_worker().name}
     cluster = LocalCluster(
         n_workers=2,
-        threads_per_worker=1,
+        threads_per_worker=2,
         host="127.0.0.1",
         dashboard_address="127.0.0.1:0",
         local_directory=tmp_path,
@@ -97,6 +105,14 @@ def test_it_runs_unchanged_on_a_dask_cluster(tmp_path):
     assert set(remote.query("estimator == 'worker'")["estimate"]) <= {0, 1}
     remote = remote.query("estimator != 'worker'").reset_index(drop=True)
     assert_frame_equal(remote, simulate(DESIGNS, ESTIMATORS, 20, repeats=4).rows, check_exact=True)
+
+
+def test_an_estimator_may_run_a_simulation_of_its_own_on_threads():
+    def inner(y):
+        return len(simulate(ONE, {"mean": np.mean}, 3, repeats=4, n_jobs=2).rows)
+
+    with joblib.parallel_config("threading"):
+        assert simulate(ONE, {"e": inner}, 3, repeats=2, n_jobs=2).rows["estimate"].eq(4).all()
 
 
 def test_global_random_state_is_left_as_it_was():

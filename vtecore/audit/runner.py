@@ -2,25 +2,31 @@
 
 import hashlib
 import json
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from itertools import product
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from vtecore.audit.answers import Answer, Estimator, ask, global_random_state, wanted_keywords
-from vtecore.audit.checkpoints import Checkpoints, fingerprint
+from vtecore.audit.checkpoints import Checkpoints
+from vtecore.audit.fingerprints import fingerprint
 from vtecore.audit.tables import CELL, NUMBERS, Simulation
 from vtecore.inference import check_level
 from vtecore.threads import one_blas_thread
 
 Design = Callable[..., Any]
+
+# The global generators and the limit on BLAS belong to a process, so its threads take turns.
+_TURN = threading.RLock()
+_THREAD = threading.local()
 
 
 def simulate(
@@ -51,9 +57,11 @@ def simulate(
         seed: The seed of the whole simulation.
         level: The level of the intervals.
         n_jobs: joblib's number of workers. By default `joblib.parallel_config` decides, and
-            without that there is one. Each worker uses one BLAS thread.
+            without that there is one. Each worker uses one BLAS thread. Workers that are threads
+            of one process take turns, so only processes add speed.
         checkpoints: A folder that keeps finished repeats, so that an interrupted call resumes.
-            They are reused only while the settings, the callables and vtecore are unchanged.
+            Each is drawn again, and its answer reused only for the same draw, estimator, settings
+            and vtecore.
 
     >>> from types import SimpleNamespace
     >>> import numpy as np
@@ -79,30 +87,26 @@ def simulate(
     answers: dict[tuple[str, int, str], dict[int, Answer]] = {cell: {} for cell in cells}
 
     with ExitStack() as stack:
+        keys, saved = {}, {}
         if checkpoints is not None:
-            keys = {
-                (design, n, name): fingerprint(
-                    design, designs[design], n, estimators[name], seed, level
-                )
-                for design, n, name in cells
-            }
+            prints = {name: fingerprint(estimator) for name, estimator in estimators.items()}
+            keys = {cell: fingerprint(*cell[:2], prints[cell[2]], seed, level) for cell in cells}
             store = stack.enter_context(closing(Checkpoints(checkpoints)))
-            answers = {cell: store.load(key) for cell, key in keys.items()}
+            saved = {cell: store.load(key) for cell, key in keys.items()}
         tasks = [
-            _Repeat(design, designs[design], n, repeat, seed, level, left)
-            for design, n, repeat in product(designs, sizes, repeats)
-            if (
-                left := {e: f for e, f in estimators.items() if repeat not in answers[design, n, e]}
+            _Repeat(
+                *(design, designs[design], n, repeat, seed, level, estimators),
+                {e: saved[design, n, e].get(repeat, {}) for e in estimators if saved},
             )
+            for design, n, repeat in product(designs, sizes, repeats)
         ]
-        # Workers that are threads share these settings, so they are held for the whole run too.
-        stack.enter_context(global_random_state(0))
+        # OpenBLAS obeys only the first thread that limits it, which may be this one.
         stack.enter_context(one_blas_thread())
-        for cell, repeat, answer in _run(tasks, n_jobs):
+        for cell, repeat, answer, draw in _run(tasks, n_jobs):
             answers[cell][repeat] = answer
             # A failure may be the machine's (memory, say), so a resumed run tries it again.
-            if checkpoints is not None and "failure" not in answer:
-                store.save(keys[cell], repeat, answer)
+            if draw is not None and "failure" not in answer:
+                store.save(keys[cell], repeat, draw, answer)
 
     rows = pd.DataFrame(
         dict(zip(CELL, cell, strict=True))
@@ -124,12 +128,16 @@ def repeat_seed(seed: int, design: str, n: int, repeat: int) -> int:
     return int.from_bytes(digest[:4])
 
 
-_Finished = tuple[tuple[str, int, str], int, Answer]
+class _Finished(NamedTuple):
+    cell: tuple[str, int, str]
+    repeat: int
+    answer: Answer
+    draw: str | None  # its fingerprint, if the answer is to be saved
 
 
 @dataclass(frozen=True)
 class _Repeat:
-    """One draw, and the estimators that have yet to see it."""
+    """One draw, and the estimators that are to see it."""
 
     name: str
     design: Design
@@ -137,12 +145,13 @@ class _Repeat:
     repeat: int
     seed: int
     level: float
-    estimators: dict[str, Estimator]
+    estimators: Mapping[str, Estimator]
+    saved: dict[str, dict[str, Answer]]  # by estimator and draw; empty without checkpoints
 
     def run(self) -> list[_Finished]:
         seed = repeat_seed(self.seed, self.name, self.n, self.repeat)
         keywords = {"repeat": self.repeat} if "repeat" in wanted_keywords(self.design) else {}
-        with one_blas_thread():
+        with _alone():
             with global_random_state(seed):
                 draw = self.design(self.n, seed, **keywords)
             if not (hasattr(draw, "arguments") and hasattr(draw, "truth")):
@@ -150,14 +159,32 @@ class _Repeat:
                     f"The design {self.name!r} returned a {type(draw).__name__}; "
                     "return an object with .arguments and .truth."
                 )
-            return [
-                ((self.name, self.n, name), self.repeat, ask(estimator, draw, seed, self.level))
-                for name, estimator in self.estimators.items()
-            ]
+            return [self._answer(name, draw, seed) for name in self.estimators]
+
+    def _answer(self, name: str, draw: Any, seed: int) -> _Finished:
+        estimator, cell, key = self.estimators[name], (self.name, self.n, name), None
+        if self.saved:
+            whole = draw if "draw" in wanted_keywords(estimator) else None
+            key = fingerprint(draw.arguments, draw.truth, whole)
+            if key in self.saved[name]:
+                return _Finished(cell, self.repeat, self.saved[name][key], None)
+        return _Finished(cell, self.repeat, ask(estimator, draw, seed, self.level), key)
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    with _TURN, one_blas_thread():
+        before, _THREAD.has_turn = getattr(_THREAD, "has_turn", False), True
+        try:
+            yield
+        finally:
+            _THREAD.has_turn = before
 
 
 def _run(tasks: list[_Repeat], n_jobs: int | None) -> Iterator[_Finished]:
-    parallel = Parallel(n_jobs, return_as="generator_unordered")
+    # In a simulation within an estimator, other threads would wait for this one's turn to end.
+    is_nested = getattr(_THREAD, "has_turn", False)
+    parallel = Parallel(1 if is_nested else n_jobs, return_as="generator_unordered")
     finished = parallel(delayed(task.run)() for task in tasks)
     for answers in tqdm(finished, total=len(tasks), unit="draw", disable=None, leave=False):
         yield from answers
