@@ -18,6 +18,7 @@ import pytest
 import vtecore
 from vtecore.audit import simulate
 from vtecore.audit.fingerprints import fingerprint
+from vtecore.data.variance_designs import wavy
 
 SCRIPT = """
 import sys
@@ -147,6 +148,14 @@ def test_the_fingerprint_sees_an_edit_to_the_users_package(tmp_path, monkeypatch
         (tmp_path / "users_package" / "models.py").write_text(f"def fit(y): return {value}")
         prints.add(fingerprint(estimator))
     assert len(prints) == 2
+
+
+def test_an_estimator_that_imports_lazily_reaches_the_workers_and_is_saved(tmp_path):
+    namespace = {"__name__": "__main__"}
+    exec("lazy from math import sqrt\nf = lambda y, a, x: sqrt(len(y))", namespace)
+    estimators = {"f": namespace["f"]}
+    run = simulate({"wavy": wavy}, estimators, 49, repeats=2, n_jobs=2, checkpoints=tmp_path)
+    assert run.rows["estimate"].tolist() == [7, 7]
 
 
 def test_what_cannot_be_fingerprinted_is_refused():

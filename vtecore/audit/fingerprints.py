@@ -1,6 +1,8 @@
 """A hash of an estimator or a draw that is the same in every process, until it changes."""
 
+import copyreg
 import hashlib
+import operator
 import pickle
 import re
 import site
@@ -11,7 +13,7 @@ from contextvars import ContextVar
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from types import CodeType, FunctionType, LazyImportType, ModuleType, SimpleNamespace
 from typing import Any
 
 import cloudpickle
@@ -29,6 +31,10 @@ def _sources(file: Path) -> bytes:
 _OUR_SOURCES = _sources(Path(__file__).parents[1] / "__init__.py")
 _CACHED: Any = type(cache(len))
 _LIBRARIES = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
+
+# An estimator may use a lazy import that has not yet run, which cloudpickle cannot take, here or
+# for the workers. It is pickled as what it stands for.
+copyreg.pickle(LazyImportType, lambda unused: (operator.getitem, ([unused.resolve()], 0)))
 
 
 def fingerprint(*things: object) -> str:
