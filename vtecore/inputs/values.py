@@ -163,5 +163,5 @@ def _numbers_first(label: Any) -> tuple[int, Any]:
     return (0, label) if isinstance(label, int | float) else (1, str(label))
 
 
-def _days(elapsed: pd.Series[Any]) -> Floats:
+def _days(elapsed: pd.Series[pd.Timedelta]) -> Floats:
     return np.asarray((elapsed / DAY).to_numpy(dtype=float, na_value=np.nan))

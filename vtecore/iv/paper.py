@@ -116,7 +116,7 @@ def _replicate(
     step = max(_BATCH_ENTRIES // (n * width), 1)
     fits = [fit(weights[None])]
     for done in range(0, n_boot, step):
-        draws = bootstrap_weights(rng, min(step, n_boot - done), units.max() + 1)
+        draws = bootstrap_weights(rng, min(step, n_boot - done), int(units.max()) + 1)
         fits.append(fit(draws[:, units] * weights))
     theta, c, beta = (np.concatenate(part) for part in zip(*fits, strict=True))
     return theta, c, beta

@@ -36,7 +36,7 @@ class _Law:
 
     def quantile(self, level: float) -> Floats:
         z = self.z[int(level * (len(self.z) - 1))] + self.slack
-        value = np.atleast_1d(self.location + self.scale * z)
+        value: Floats = np.atleast_1d(self.location + self.scale * z)
         if self.levels is None:
             return value
         return self.levels[np.searchsorted((self.levels[1:] + self.levels[:-1]) / 2, value)]
