@@ -4,9 +4,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy.special import expit
 
 import vtecore as vc
 from tests.tables import market
+from vtecore.data.iv_designs import bump, clustered, two_endogenous
+from vtecore.data.iv_stress import first_stage
 
 MARKET = market()
 N = len(MARKET)
@@ -116,3 +119,133 @@ def test_too_few_rows_are_refused():
 def test_the_published_method_refuses_a_job_past_its_limit():
     with pytest.raises(ValueError, match=r"at most 50,000 rows.*the default"):
         fit(market(1_000_000), method="paper")
+
+
+def shocks(n):
+    return np.random.default_rng(7).standard_normal((4, n))
+
+
+def assert_finds_one(result):
+    low, high = result.conf_int(0.99)
+    assert low < 1 < high
+    assert result.estimate == pytest.approx(1, abs=0.3)
+
+
+@pytest.mark.parametrize("limit", [lambda t: expit(2 * t), lambda t: np.maximum(0.5 + t, 0)])
+def test_a_treatment_that_is_a_share_or_often_zero_does_not_bend_a_straight_line(limit):
+    w, u, e, _ = shocks(50_000)
+    z = limit(0.45 * w + 0.7 * u + 0.5 * e)
+    assert_finds_one(vc.ame(z + u, z, w))
+
+
+@pytest.mark.parametrize(
+    "effect", [lambda a, b: a**2, lambda a, b: a * b, lambda a, b: np.cos(2 * a) + a * b**2 - a]
+)
+def test_controls_may_bend_and_interact_and_keep_their_best_linear_slopes(effect):
+    w, u, e, _ = shocks(5000)
+    x = np.random.default_rng(8).standard_normal((2, 5000))
+    w += effect(*x) / 2
+    z = w + u + e
+    result = vc.ame(z + effect(*x) + 2 * x[0] + u, z, w, x.T)
+    assert_finds_one(result)
+    assert result.std_error < 0.05
+    for slope, truth in zip(result.coefficients.values(), (2, 0), strict=True):
+        assert abs(slope - truth) < 3 * slope.std_error < 0.2
+
+
+@pytest.mark.parametrize("regions", [20, 1500])
+def test_whole_numbers_that_are_codes_get_an_effect_for_each_value(regions):
+    w, u, e, x = shocks(5000)
+    rng = np.random.default_rng(8)
+    region = rng.integers(regions, size=5000)
+    level = rng.standard_normal(regions)[region]
+    z, x = w + level + u + e, x + level
+    result = vc.ame(z + 2 * level + x + u, z, w + level, pd.DataFrame({"region": region, "x": x}))
+    assert_finds_one(result)
+    assert result.coefficients["x"] == pytest.approx(1, abs=0.07)
+    assert "'region' act like codes" in result.notes[0]
+
+
+def test_whole_numbers_that_fix_the_instrument_stay_an_amount():
+    _, u, e, _ = shocks(3000)
+    size = 10 + np.arange(3000) % 150
+    w = size % 7 / 2
+    z = w + u + e
+    result = vc.ame(z + size / 50 + u, z, w, size)
+    assert_finds_one(result)
+    assert result.coefficients["controls"] == pytest.approx(0.02, rel=0.1)
+
+
+def panel(firms, years):
+    w, u, e, x = shocks(firms * years)
+    firm, year = np.divmod(np.arange(firms * years), years)
+    level = np.cos(firm) + np.sin(year)
+    z = w + level + u + e
+    table = pd.DataFrame({"y": z + 3 * level + x + u, "z": z, "w": w + level, "x": x})
+    return table.assign(firm=pd.Categorical(firm), year=pd.Categorical(year), age=firm % 9)
+
+
+def test_thousands_of_levels_are_absorbed():
+    result = fit(panel(3000, 15), ["x", "firm", "year", "age"], clusters="firm")
+    assert_finds_one(result)
+    assert list(result.coefficients) == ["x"]
+    assert "redundant: 'age'" in result.notes[0]
+
+
+def test_absorbed_effects_give_the_2sls_of_their_indicators():
+    table = panel(20, 14).sample(230, random_state=0).assign(weight=lambda t: np.exp(t.x / 3))
+    indicators = pd.get_dummies(table[["x", "firm", "year"]], drop_first=True)
+    absorbed, expanded = (
+        vc.baselines.two_stage_least_squares("y", "z", "w", controls, data=table, weights="weight")
+        for controls in (["x", "firm", "year"], indicators)
+    )
+    assert absorbed.conf_int() == pytest.approx(expanded.conf_int())
+
+
+@pytest.mark.parametrize("firms", [10, 200])
+def test_effects_nested_in_the_clusters_cost_no_degrees_of_freedom(firms):
+    table = panel(firms, 3)
+    net = table[["y", "z", "w"]] - table.groupby("firm")[["y", "z", "w"]].transform("mean")
+    with_effects = fit(table, "firm", clusters="firm").two_stage
+    without = fit(net, None, clusters=table.firm).two_stage
+    assert with_effects.std_error == pytest.approx(without.std_error)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        (lambda t: {"w": t.age}, "'w' is constant.*determined by the controls"),
+        (lambda t: {"z": t.age}, "'z' is an exact linear combination of the controls"),
+        (lambda t: {"firm": "firm " + t.index.astype(str)}, "'firm' looks like an identifier"),
+    ],
+)
+def test_absorbed_effects_that_leave_nothing_are_refused(changes, message):
+    table = panel(30, 5)
+    with pytest.raises(ValueError, match=message):
+        fit(table.assign(**changes(table)), "firm")
+
+
+@pytest.mark.parametrize("count", [1, 5000])
+def test_the_curve_takes_any_number_of_points_within_the_data_and_none_outside(clean, count):
+    at = np.linspace(MARKET.z.min(), MARKET.z.max(), count)
+    for function in (clean.curve, clean.slope):
+        table = function(at).to_frame()
+        assert len(table) == count
+        assert (table.uniform_low <= table.low).all()
+        assert (table.low < table.estimate).all()
+        with pytest.raises(ValueError, match=r"'z' runs from.*within the data"):
+            function([0, MARKET.z.max() + 0.01])
+
+
+@pytest.mark.parametrize(
+    ("draw", "note"),
+    [
+        (bump(400, strength=0.0), "The instruments are weak (strength"),
+        (two_endogenous(1000, overlap=1.0), "taken together"),
+        (clustered(400, cluster_size=50), "degrees of freedom"),
+        (first_stage(4000, stage="three_values"), "rests on smoothness"),
+    ],
+)
+def test_thin_evidence_is_noted(draw, note):
+    result = vc.ame(*draw.arguments, endogenous=draw.endogenous, clusters=draw.clusters)
+    assert note in " ".join(result.notes)

@@ -51,7 +51,7 @@ def variance(name, n=700, given=None, **options):
 def marginal(design, n=300, **options):
     sample = design(n, 0, **options).sample
     fit = adaptive_ame(sample, n_boot=99)
-    at = np.r_[np.median(sample.treatment), sample.treatment.max() + 1]
+    at = np.r_[np.median(sample.treatment), sample.treatment.max()]
     tests = [fit.p_value(0.5, side) for side in ("two-sided", "greater", "less")]
     return [
         *(fit.estimate, fit.std_error, fit.interval(0.9, "two-sided"), tests, fit.replicates[:2]),

@@ -176,7 +176,7 @@ def ame(
     penalty: float | None = None,
     kernel: Literal["gaussian", "sobolev"] | None = None,
 ) -> MarginalResult:
-    """θ = E[h'(Z)] in Y = h(Z) + X'β + ε, where E[ε | W, X] = 0 and h may be any smooth curve.
+    """θ = E[h'(Z)] in Y = h(Z) + g(X) + ε, where E[ε | W, X] = 0 and h may be any smooth curve.
 
     With `data`, a role is a column name or a list of names; without it, an array, Series or frame.
 
@@ -184,7 +184,8 @@ def ame(
         outcome: Y, numeric.
         treatment: Z, continuous, and possibly correlated with ε.
         instruments: W, which move Z but are unrelated to ε.
-        controls: X, exogenous. Numbers, categories, text or dates.
+        controls: X, exogenous: numbers, categories of any number of levels, text or dates.
+            They may bend and interact, and whole numbers may be codes.
         endogenous: Further regressors that enter linearly and may be correlated with ε.
             Each needs an instrument of its own.
         data: A pandas or Polars DataFrame.
@@ -195,7 +196,7 @@ def ame(
         missing: "raise" refuses missing and infinite values; "drop" leaves their rows out.
         na: Further values that mean missing, in any column: codes such as -99, words or labels.
         not_na: Values that only look so, such as a 999 that is an amount.
-        seed: Fixes the folds and the bootstrap weights.
+        seed: Fixes the bootstrap weights, and the folds of "paper".
         penalty: For "paper": λ, by default chosen by two-fold cross-validation.
         kernel: For "paper": "gaussian" (the default) or "sobolev".
 
@@ -232,6 +233,7 @@ def ame(
         two_stage_least_squares(sample),
         checked.linear_names,
         np.linspace(low, high, 61),
+        (float(sample.treatment.min()), float(sample.treatment.max())),
     )
 
 

@@ -45,8 +45,13 @@ def cluster_sums(values: Floats, clusters: Ints | None) -> Floats:
     if clusters is None:
         return values
     columns = values.reshape(len(values), -1).T
-    sums = np.column_stack([np.bincount(clusters, weights=column) for column in columns])
-    return sums.reshape(-1, *values.shape[1:]).astype(np.float64, copy=False)
+    sums = np.array([np.bincount(clusters, weights=column) for column in columns], dtype=float)
+    return sums.T.reshape(clusters.max() + 1, *values.shape[1:])
+
+
+def side_by_side(*blocks: Floats) -> Floats:
+    """Vectors and matrices as the columns of a new matrix, each column contiguous in memory."""
+    return np.asfortranarray(np.vstack([block.T for block in blocks]).T)
 
 
 def whitener(gram: Floats) -> Floats:

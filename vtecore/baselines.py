@@ -100,9 +100,8 @@ def two_stage_splines(
     seed: int = 0,
 ) -> splines.SplineFit:
     """The average slope of a two-stage B-spline fit of data-driven size, with a pairs bootstrap."""
-    s = _instrument_sample(
-        outcome, treatment, instruments, controls, data=data, missing=missing, na=na, not_na=not_na
-    )
+    roles = (outcome, treatment, instruments, controls)
+    s = _instrument_sample(*roles, data=data, missing=missing, na=na, not_na=not_na, absorb=False)
     check_limit("rows", len(s.outcome), MAX_SPLINE_ROWS)
     return splines.two_stage_splines(
         s.outcome, s.treatment, s.instruments, s.controls, n_boot=n_boot, seed=seed
@@ -142,9 +141,13 @@ def _instrument_sample(
     missing: Missing = "raise",
     na: Any = (),
     not_na: Any = (),
+    absorb: bool = True,
 ) -> InstrumentSample:
     roles = {"outcome": outcome, "treatment": treatment, "instruments": instruments}
     others = {"controls": controls, "endogenous": endogenous, "weights": weights}
     return InstrumentData(
-        roles | others | {"clusters": clusters}, data, MissingRule(missing, na, not_na)
+        roles | others | {"clusters": clusters},
+        data,
+        MissingRule(missing, na, not_na),
+        absorb=absorb,
     ).sample

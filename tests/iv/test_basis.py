@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from vtecore.iv.basis import smooth_basis
+from vtecore.iv.basis import Spline
 
 NORMAL = np.random.default_rng(0).standard_normal(2000)
 
@@ -12,16 +12,15 @@ def standardised(values):
 
 def functions(values):
     z = standardised(values)
-    return z, smooth_basis(z, np.ones(len(z))).values(z)
+    spline = Spline(z, np.full(len(z), 1 / len(z)))
+    return z, spline.design @ spline.bends()
 
 
 @pytest.mark.parametrize("values", [NORMAL, np.exp(NORMAL), np.maximum(NORMAL, 0)])
-def test_the_functions_are_centred_uncorrelated_and_in_order_of_variance(values):
+def test_the_functions_are_orthonormal_to_each_other_and_to_lines(values):
     z, bends = functions(values)
     columns = np.column_stack([np.ones_like(z), z, bends[:, :6]])
-    columns /= np.linalg.norm(columns, axis=0)
-    assert columns.T @ columns == pytest.approx(np.eye(8), abs=0.02)
-    assert np.all(np.diff(bends.std(axis=0)) < 0)
+    assert columns.T @ columns / len(z) == pytest.approx(np.eye(8), abs=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -39,7 +38,10 @@ def test_k_values_give_k_minus_two_functions(count):
     assert functions(np.arange(100.0) % count)[1].shape == (100, count - 2)
 
 
-def test_the_functions_go_on_as_straight_lines():
-    z = standardised(NORMAL)
-    basis, at = smooth_basis(z, np.ones(2000)), z.max() + np.array([0.0, 10.0])
-    assert np.diff(basis.values(at), axis=0)[0] == pytest.approx(10 * basis.slopes(at)[0])
+@pytest.mark.parametrize("values", [NORMAL, np.exp(NORMAL), np.round(NORMAL)])
+def test_curves_drawn_from_the_prior_vary_by_one_about_their_best_lines(values):
+    z = standardised(values)
+    spline = Spline(z, np.full(len(z), 1 / len(z)))
+    draws = np.random.default_rng(1).multivariate_normal(0 * spline.line, spline.prior(), 2000)
+    squares = np.polyfit(z, spline.design @ draws.T, 1, full=True)[1]
+    assert squares.mean() / len(z) == pytest.approx(1, abs=0.08)

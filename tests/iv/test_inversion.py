@@ -41,21 +41,19 @@ def test_an_interval_holds_the_nulls_that_are_not_rejected(
         assert (low <= null <= high) == (rule.p_value(null, alternative) > 1 - level)
 
 
-def independent(replicates):
-    covariance = np.zeros((2, 5, 2, 5))
-    covariance[0, :, 0] = np.eye(5)
-    draws = np.random.default_rng(0).standard_normal((5, replicates))
-    return Uncertainty(np.arange(5.0), np.eye(5), covariance, np.full(5, np.inf), draws)
+def band(at, rows):
+    known = np.zeros((1, 1, 5, 5))
+    independent = Uncertainty(np.arange(5.0), np.eye(5), known[0, 0], known[0], known, np.inf)
+    return independent.band(at, rows, np.inf, unit=2.0, offset=1.0)
 
 
-@pytest.mark.parametrize("replicates", [1, 20_000])
-def test_a_uniform_band_over_independent_points_has_sidaks_width(replicates):
-    band = independent(replicates).band(np.arange(5.0), 2 * np.eye(5), np.inf, offset=1.0)
-    assert band.estimate.tolist() == [1, 3, 5, 7, 9]
+def test_a_uniform_band_over_independent_points_has_sidaks_width():
+    five = band(np.arange(5.0), np.eye(5))
+    assert five.estimate.tolist() == [1, 3, 5, 7, 9]
     radius = 2 * norm.ppf((1 + 0.95**0.2) / 2)
-    assert band.conf_int(uniform=True)[1] - band.estimate == pytest.approx(radius, rel=0.01)
+    assert five.conf_int(uniform=True)[1] - five.estimate == pytest.approx(radius, rel=0.01)
 
 
 def test_a_uniform_band_over_one_repeated_point_is_pointwise():
-    band = independent(20_000).band(np.zeros(9), np.ones((9, 1)), np.inf)
-    assert band.conf_int(uniform=True)[1] == pytest.approx(1.96, rel=0.02)
+    repeated = band(np.zeros(9), np.ones((9, 1)))
+    assert repeated.conf_int(uniform=True)[1] == pytest.approx(1 + 2 * norm.ppf(0.975))

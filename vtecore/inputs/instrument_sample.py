@@ -1,5 +1,6 @@
 """From the user's columns to a checked sample for the instrumental estimators."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,34 +10,62 @@ from vtecore.inputs.encoding import Matrix, adds_information, correlations, drop
 from vtecore.inputs.refusal import Refusal
 from vtecore.inputs.roles import RoleCorrelations, refuse_reuse, single, two_roles
 from vtecore.inputs.table import MissingRule, Table
+from vtecore.inputs.values import Column
 from vtecore.inputs.wording import counted, listing, quoted
+from vtecore.iv.baselines import within
 from vtecore.iv.records import InstrumentSample
 
 # Rows needed beyond one for each column.
 SPARE_ROWS = 15
 MIN_CLUSTERS = 5
+# A categorical control with up to this many levels, such as the month, gets a coefficient for each.
+FEW_LEVELS = 12
 USE_2SLS = "For one slope, use the 2SLS baseline, vtecore.baselines.two_stage_least_squares."
 
 
 class InstrumentData:
-    """The table, its sample, and the names of the columns that enter the model linearly."""
+    """The table, its sample, and the names of the columns that enter the model linearly.
+
+    Categorical controls with many levels are absorbed, unless `absorb` is false or the data are
+    wanted `as_given`, as the published method takes them.
+    """
 
     def __init__(
-        self, roles: dict[str, Any], data: Any, missing: MissingRule, as_given: bool = False
+        self,
+        roles: dict[str, Any],
+        data: Any,
+        missing: MissingRule,
+        as_given: bool = False,
+        absorb: bool = True,
     ) -> None:
         self.table = table = Table(roles, data, missing, labelled=("clusters",))
         outcome, treatment = table.varying_numbers("outcome"), table.varying_numbers("treatment")
         refuse_reuse(table, {"outcome": outcome, "treatment": treatment})
+        most = FEW_LEVELS if absorb and not as_given else np.inf
+        factors = [column for column in table.columns["controls"] if column.labels]
+        absorbed = [column for column in factors if len(column.labels or ()) > most]
         matrices = {
-            role: encode(role, table.columns[role], table.rows, table.notes)
+            role: encode(
+                role, [c for c in table.columns[role] if c not in absorbed], table.rows, table.notes
+            )
             for role in ("instruments", "controls", "endogenous")
         }
-        self._check_size(sum(len(matrix.names) for matrix in matrices.values()))
+        self._check_size(sum(len(matrix.names) for matrix in matrices.values()), absorbed)
+        whole = InstrumentSample(
+            outcome,
+            treatment,
+            **{role: matrix.values for role, matrix in matrices.items()},
+            weights=table.weights(),
+            clusters=table.clusters(),
+            absorbed=tuple(column.values.astype(np.intp) for column in absorbed),
+            expanded=tuple(c.values.astype(np.intp) for c in factors if c not in absorbed),
+        )
+        net = within(whole)
         related = RoleCorrelations(
             {
-                "outcome": single(table, "outcome", outcome),
-                "treatment": single(table, "treatment", treatment),
-                **matrices,
+                "outcome": single(table, "outcome", net.outcome),
+                "treatment": single(table, "treatment", net.treatment),
+                **{role: replace(m, values=getattr(net, role)) for role, m in matrices.items()},
             }
         )
         related.refuse_copies("treatment", matrices)
@@ -59,14 +88,11 @@ class InstrumentData:
         self._check_count(instruments, endogenous)
         self.instruments = instruments
         self.linear_names = controls.names + endogenous.names
-        self.sample = InstrumentSample(
-            outcome,
-            treatment,
-            instruments.values,
-            controls.values,
-            endogenous.values,
-            table.weights(),
-            table.clusters(),
+        self.sample = replace(
+            whole,
+            instruments=instruments.values,
+            controls=controls.values,
+            endogenous=endogenous.values,
         )
 
     def check_identifies_curve(self) -> None:
@@ -90,8 +116,17 @@ class InstrumentData:
         adds = adds_information(related.among("controls", role))
         return drop_columns(role, matrix, adds[len(adds) - len(matrix.names) :], self.table.notes)
 
-    def _check_size(self, columns: int) -> None:
+    def _check_size(self, columns: int, absorbed: list[Column]) -> None:
         table = self.table
+        levels = {column.name: len(column.labels or ()) for column in absorbed}
+        if levels and table.rows < sum(levels.values()) + columns + SPARE_ROWS:
+            name = max(levels, key=levels.__getitem__)
+            raise Refusal(
+                f"{quoted(name)} looks like an identifier: it has {levels[name]:,} distinct "
+                f"values in {counted(table.rows, 'row')}, and an effect for each leaves too few.",
+                "Leave it out, or group its values.",
+                column=name,
+            )
         effective = round(effective_size(table.weights()))
         if table.rows < columns + SPARE_ROWS or effective < SPARE_ROWS:
             weighted = f", worth {effective:,} once weighted," if effective < table.rows else ""

@@ -1,28 +1,111 @@
-"""The default estimator of θ = E[h'(Z)]: one step, one penalty and the Bayesian bootstrap.
+"""The default estimator of θ = E[h'(Z)]: one posterior, in which only the instruments move h.
 
 frame.py       standardise, take out the controls, choose functions of the instruments
-objective.py   weigh the moments and choose λ
-solution.py    minimise, and correct for an overfitted first stage
-scores.py      each unit's influence, and its bootstrap
+moments.py     the instruments' moments, their noise and their strength
+posterior.py   the curve that those moments support
 inversion.py   tests and intervals that allow for weak instruments
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.interpolate import BSpline
 
-from vtecore.arrays import Floats
+from vtecore.arrays import Floats, cluster_sums, side_by_side
 from vtecore.inference import Band
-from vtecore.iv.basis import Basis
 from vtecore.iv.frame import Frame
-from vtecore.iv.instruments import STRONG
 from vtecore.iv.inversion import Uncertainty
-from vtecore.iv.objective import build_objective
+from vtecore.iv.moments import Moments
+from vtecore.iv.posterior import NO_SIGNAL, Fit, fit_curve
 from vtecore.iv.records import InstrumentSample, MarginalFit
-from vtecore.iv.scores import measure_uncertainty
-from vtecore.iv.solution import minimise
+from vtecore.iv.solver import bootstrap_weights
 
-FEW_DEGREES = 10
+# Past this many units, several share a bootstrap weight; the variance is unchanged on average.
+MAX_WEIGHTS = 2048
+
+
+def adaptive_ame(sample: InstrumentSample, *, n_boot: int = 499, seed: int = 0) -> MarginalFit:
+    """θ̂, with intervals that are wide or unbounded when the instruments are weak.
+
+    `n_boot` and `seed` bear on the replicates alone.
+
+    >>> from vtecore.data.iv_designs import bump
+    >>> adaptive_ame(bump(400, strength=0.0).sample).interval(0.95, "two-sided")
+    (-inf, inf)
+    """
+    frame = Frame(sample)
+    moments = Moments(frame)
+    fit = fit_curve(frame, moments)
+    duals, control_scores = frame.control_slopes(frame.remainder(fit.parameters))
+    uncertainty, scores = _uncertainty(frame, moments, fit, duals, control_scores)
+
+    d, k, span, scales = frame.d, len(fit.parameters), frame.exogenous, frame.scales
+    df, *others = (span.degrees_of_freedom(moments.instruments @ row) for row in fit.gain[:d])
+    ame = uncertainty.single(k + 1, df, scales[d] / scales[0])
+    linear = [
+        uncertainty.single(k + 2 + j, min(df, span.degrees_of_freedom(q)), scales[d] / scale)
+        for j, (q, scale) in enumerate(zip(duals.T, scales[d + 1 :], strict=False))
+    ] + [uncertainty.single(j, f, scales[d] / scales[j]) for j, f in enumerate(others, 1)]
+    centred = frame.spline.function(np.eye(k - d) - span.shares @ frame.spline.design)
+    curve = _Curve(uncertainty, centred, df, *np.transpose([frame.means, scales])[[0, d]])
+    allowance = max(fit.allowance[0, 0], 0)
+    return MarginalFit(
+        estimate=ame.estimate.item(),
+        std_error=ame.as_estimate().std_error,
+        interval=ame.interval,
+        p_value=ame.p_value,
+        coefficients=tuple(inversion.as_estimate() for inversion in linear),
+        curve=curve.values,
+        slope=curve.slopes,
+        replicates=ame.estimate + scales[d] / scales[0] * _shifts(scores, n_boot, seed),
+        diagnostics={
+            "instrument_strength": moments.strength**2,
+            "instrument_functions": frame.instruments.shape[1],
+            "control_functions": frame.control_functions,
+            "penalty": fit.penalty,
+            "bias_allowance_share": float(allowance and allowance / (allowance + scores @ scores)),
+            "degrees_of_freedom": df,
+        },
+        codes=tuple(frame.codes),
+    )
+
+
+def _uncertainty(
+    frame: Frame, moments: Moments, fit: Fit, duals: Floats, control_scores: Floats
+) -> tuple[Uncertainty, Floats]:
+    """That of (the k parameters, the curve's level, θ, the controls' slopes), and θ's scores.
+
+    Each of them moves with the parameters. All but the parameters are also means over the rows.
+    """
+    span, z, k = frame.exogenous, frame.lines[:, 0], len(fit.parameters)
+    on_controls = frame.moments(duals)
+    reported = np.vstack([np.eye(k), np.zeros(k), np.eye(1, k), -on_controls[:, :-1]])
+    estimates = reported @ fit.parameters + np.pad(on_controls[:, -1], (k + 2, 0))
+    bends = frame.spline.function(fit.parameters[frame.d :])
+    averaged = side_by_side(frame.outcome - fit.parameters[0] * z - bends(z), bends(z, nu=1))
+    averaged = span.shares[:, None] * (averaged - span.shares @ averaged)
+    direct = cluster_sums(side_by_side(averaged, control_scores), span.clusters)
+    direct = np.pad(direct * np.sqrt(span.units / (span.units - 1)), ((0, 1), (0, 0)))
+
+    scores, through = side_by_side(moments.scores(fit.errors), direct), reported @ fit.gain
+    loadings = np.hstack([through, np.eye(len(estimates))[:, k:]])
+    missed = [moments.scores(v) for v in moments.missed.T]
+    uncertainty = Uncertainty(
+        estimates,
+        sampling=loadings @ (scores.T @ scores) @ loadings.T,
+        allowance=reported @ fit.allowance @ reported.T,
+        cross=np.array([loadings @ (scores.T @ v) @ through.T for v in missed]),
+        missed=np.array([[through @ (u.T @ v) @ through.T for v in missed] for u in missed]),
+        ceiling=moments.strength if moments.strength >= NO_SIGNAL else 0.0,
+    )
+    return uncertainty, scores @ loadings[k + 1]
+
+
+def _shifts(scores: Floats, n_boot: int, seed: int) -> Floats:
+    """The Bayesian bootstrap, to first order: Σ (w − 1)·score over the units."""
+    pooled = np.bincount(np.arange(len(scores)) % MAX_WEIGHTS, scores)
+    rng, batches = np.random.default_rng(seed), np.diff([*range(0, n_boot, MAX_WEIGHTS), n_boot])
+    return np.concatenate([(bootstrap_weights(rng, b, len(pooled)) - 1) @ pooled for b in batches])
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,96 +113,21 @@ class _Curve:
     """h in the user's units, placed so that its mean over the sample is the outcome's."""
 
     uncertainty: Uncertainty
-    basis: Basis
-    d: int
-    treatment: tuple[float, float]  # mean and scale
-    outcome: tuple[float, float]
+    splines: BSpline  # less their means
+    df: float
+    treatment: Floats  # mean and scale
+    outcome: Floats
 
     def values(self, at: Floats) -> Band:
         z = (at - self.treatment[0]) / self.treatment[1]
-        # After the bends come θ, which is not used, and the level.
-        rows = np.column_stack([self.basis.values(z), np.zeros_like(z), np.ones_like(z)])
-        return self._band(at, z, rows, *self.outcome)
+        bends_and_level = side_by_side(self.splines(z), np.ones_like(z))
+        return self._band(at, z, bends_and_level, self.outcome[1], self.outcome[0])
 
     def slopes(self, at: Floats) -> Band:
         z = (at - self.treatment[0]) / self.treatment[1]
         unit = self.outcome[1] / self.treatment[1]
-        return self._band(at, np.ones_like(z), self.basis.slopes(z), 0.0, unit)
+        return self._band(at, np.ones_like(z), self.splines(z, nu=1), unit, 0.0)
 
-    def _band(self, at: Floats, line: Floats, rest: Floats, offset: float, unit: float) -> Band:
-        rows = np.column_stack([line, np.zeros((len(at), self.d - 1)), rest])
-        df = float(self.uncertainty.df[self.d + len(self.basis)])
-        return self.uncertainty.band(at, unit * rows, df, offset)
-
-
-def adaptive_ame(sample: InstrumentSample, *, n_boot: int = 499, seed: int = 0) -> MarginalFit:
-    """θ̂, with intervals that are wide or unbounded when the instruments are weak.
-
-    `n_boot` and `seed` bear on the replicates and the uniform bands alone.
-
-    >>> from vtecore.data.iv_designs import bump
-    >>> adaptive_ame(bump(400, strength=0.0).sample).interval(0.95, "two-sided")
-    (-inf, inf)
-    """
-    frame = Frame(sample)
-    objective = build_objective(frame)
-    solution = minimise(frame, objective)
-    rng = np.random.default_rng(seed)
-    uncertainty, replicates = measure_uncertainty(frame, objective, solution, n_boot, rng)
-    d, k = frame.d, len(solution.parameters)
-    # θ stands in for the treatment's linear slope, which a long tail can leave ill determined.
-    weakest = np.zeros_like(uncertainty.estimates)
-    weakest[[k, *range(1, d)]] = solution.weakest_slopes
-    strength = solution.signal * uncertainty.strength(weakest, solution.weakest)
-    uncertainty = replace(uncertainty, ceiling=strength if solution.signal == 1 else 0.0)
-
-    outcome = float(frame.outcome.mean), float(frame.outcome.scale)
-    treatment = float(frame.linear.mean[0]), float(frame.linear.scale[0])
-    unit = outcome[1] / treatment[1]
-    ame = uncertainty.single(k, unit)
-    linear = [*enumerate(frame.control_scale, k + 2), *enumerate(frame.linear.scale[1:], 1)]
-    curve = _Curve(uncertainty, frame.basis, d, treatment, outcome)
-    bias = np.square(frame.mean_slopes @ solution.allowance).sum()
-    diagnostics = {
-        "instrument_strength": strength**2,
-        "instrument_functions": frame.instruments.shape[1],
-        "penalty": objective.penalty,
-        "bias_allowance_share": float(bias / max(uncertainty.covariance[0, k, 0, k], 1e-300)),
-        "degrees_of_freedom": ame.df,
-    }
-    return MarginalFit(
-        estimate=ame.estimate.item(),
-        std_error=ame.as_estimate().std_error,
-        interval=ame.interval,
-        p_value=ame.p_value,
-        coefficients=tuple(
-            uncertainty.single(index, outcome[1] / scale).as_estimate() for index, scale in linear
-        ),
-        curve=curve.values,
-        slope=curve.slopes,
-        replicates=unit * replicates,
-        diagnostics=diagnostics,
-        notes=_notes(diagnostics, jointly=d > 1),
-    )
-
-
-def _notes(diagnostics: dict[str, float], jointly: bool) -> tuple[str, ...]:
-    notes = []
-    if (strength := diagnostics["instrument_strength"]) < STRONG:
-        scope = " for the endogenous regressors taken together" if jointly else ""
-        notes.append(
-            f"The instruments are weak{scope} (strength {strength:.1f}, where {STRONG:.0f} is "
-            "customary). The intervals allow for that; the point estimate leans towards ordinary "
-            "least squares."
-        )
-    elif (share := diagnostics["bias_allowance_share"]) > 0.5:
-        notes.append(
-            "The effect depends on bends of the curve that the instruments hardly reveal: "
-            f"{share:.0%} of its variance is an allowance for that, which rests on smoothness."
-        )
-    if (df := diagnostics["degrees_of_freedom"]) < FEW_DEGREES:
-        notes.append(
-            f"A few rows or clusters carry most of the information ({df:.1f} degrees of freedom), "
-            "and the intervals are widened for it."
-        )
-    return tuple(notes)
+    def _band(self, at: Floats, line: Floats, rest: Floats, unit: float, offset: float) -> Band:
+        rows = side_by_side(line, np.zeros((len(at), len(self.uncertainty.cross) - 1)), rest)
+        return self.uncertainty.band(at, rows, self.df, unit, offset)

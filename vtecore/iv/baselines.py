@@ -3,21 +3,24 @@
 With R the regressors and R̂ their projection on the instruments, b = (R̂'R)⁻¹ R̂'Y. Errors are
 robust to heteroskedasticity and to clusters, with the usual small-sample factor
 G/(G − 1) · (n − 1)/(n − k), and intervals use Student's t. A model that the data do not identify
-gives NaN.
+gives NaN. Absorbed effects count in k, but effects nested in the clusters do not: a cluster's score
+is the same with them or without.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from vtecore.arrays import Floats, cluster_sums
+from vtecore.arrays import NEGLIGIBLE, Floats, cluster_sums, location_scale, side_by_side, whitener
 from vtecore.inference import Estimate, Interval
 from vtecore.intervals import critical_value
 from vtecore.iv.records import InstrumentSample
+from vtecore.iv.span import Span, nested_effects
 
 _CHUNK_ROWS = 8192
-# An eigenvalue of a correlation matrix below this is rounding error.
+# A squared correlation below this is rounding error.
 _SINGULAR = 1e-13
 
 
@@ -38,6 +41,7 @@ def linear_coefficients(
 
     Each standard error takes a pass over the data, so they are made one at a time, on demand.
     """
+    sample = within(sample)
     regressors = [sample.treatment[:, None], sample.controls, sample.endogenous]
     instruments = [sample.instruments, sample.controls] if instrumented else regressors
     n, k = len(sample.outcome), sum(block.shape[1] for block in regressors)
@@ -50,8 +54,10 @@ def linear_coefficients(
     scores = shares * (sample.outcome - intercept - _combine(regressors, slopes))
 
     groups = n if sample.clusters is None else int(sample.clusters.max()) + 1
-    df = n - k - 1 if sample.clusters is None else min(groups - 1, n - k - 1)
-    factor = groups / (groups - 1) * (n - 1) / (n - k - 1) if df > 0 else np.nan
+    spare = n - k - 1 - sum(int(codes.max()) for codes in sample.absorbed)
+    spare += nested_effects([*sample.absorbed, *sample.expanded], sample.clusters)
+    df = spare if sample.clusters is None else min(groups - 1, spare)
+    factor = groups / (groups - 1) * (n - 1) / spare if df > 0 else np.nan
 
     def estimate(value: float, loading: Floats, constant: float) -> Estimate:
         influence = scores * (_combine(instruments, loading) - means[w] @ loading + constant)
@@ -61,6 +67,23 @@ def linear_coefficients(
     for slope, loading in zip(slopes, loadings, strict=True):
         yield estimate(slope, loading, 0.0)
     yield estimate(intercept, -means[r] @ loadings, 1.0)
+
+
+def within(sample: InstrumentSample) -> InstrumentSample:
+    """The sample less its absorbed effects. A column that they explain becomes exactly zero."""
+    if not sample.absorbed:
+        return sample
+    span = Span(sample.weights, factors=sample.absorbed)
+    blocks = (sample.outcome, sample.treatment, sample.instruments, sample.controls)
+    table = side_by_side(*blocks, sample.endogenous)
+    means, scales = location_scale(table, span.shares)
+    table = span.residual(span.root[:, None] * (table - means) / scales)
+    scales[np.square(table).sum(axis=0) < NEGLIGIBLE] = 0
+    ends = np.cumsum([1, 1, sample.instruments.shape[1], sample.controls.shape[1]])
+    y, z, w, x, d = np.hsplit(table * scales / span.root[:, None], ends)
+    return replace(
+        sample, outcome=y[:, 0], treatment=z[:, 0], instruments=w, controls=x, endogenous=d
+    )
 
 
 def _moments(blocks: list[Floats], shares: Floats) -> tuple[Floats, Floats]:
@@ -92,9 +115,7 @@ def _whitener(covariance: Floats) -> Floats:
     """A matrix T with T'ΣT = I, which leaves out constant and redundant directions."""
     variances = np.diag(covariance)
     scale = np.sqrt(np.where(variances > 0, variances, 1.0))
-    values, vectors = np.linalg.eigh(covariance / np.outer(scale, scale))
-    kept = values > _SINGULAR * values[-1]
-    return np.asarray(vectors[:, kept] / np.sqrt(values[kept]) / scale[:, None])
+    return np.asarray(whitener(covariance / np.outer(scale, scale)) / scale[:, None])
 
 
 def _combine(blocks: list[Floats], coefficients: Floats) -> Floats:

@@ -1,82 +1,89 @@
-"""A sample made ready for the adaptive estimator: standardised, with the controls taken out.
-
-Every column is multiplied by the square root of its row's share of the weight, so that a plain
-inner product is a weighted mean.
-"""
-
-from typing import NamedTuple
+"""A sample made ready for the default estimator: standardised, and free of its controls."""
 
 import numpy as np
 
-from vtecore.arrays import Floats, location_scale
-from vtecore.iv.basis import smooth_basis
-from vtecore.iv.instruments import orthonormal, residual, select
+from vtecore.arrays import Floats, location_scale, side_by_side, whitener
+from vtecore.iv.basis import Spline
 from vtecore.iv.records import InstrumentSample
-from vtecore.iv.units import Units
+from vtecore.iv.search import Search, as_codes
+from vtecore.iv.span import Span, nested_effects
 
-# An instrument is relevant if it predicts an endogenous regressor or one of this many bends.
+# The mistakes that each search may expect. A useless function of the controls costs one row, but
+# one of the instruments lets confounding in.
+CONTROL_MISTAKES, INSTRUMENT_MISTAKES = 2.0, 0.5
+# A function of the instruments is of use if it predicts a line, or one of this many bends.
 TARGET_BENDS = 4
 
 
-class Standardised(NamedTuple):
-    """`values` = (given − `mean`) / `scale`."""
-
-    values: Floats
-    mean: Floats
-    scale: Floats
-
-
 class Frame:
-    """The model's columns (Z, D, φ(Z), Y), and orthonormal bases to take their moments with.
+    """The model's columns, which are the `lines` (Z, D), the B-splines of Z, and Y.
 
-    The parameters are the slopes of the first `d` columns, then the coefficients of the bends φ.
+    `adjusted` spans the controls and their admitted functions. `exogenous` adds `instruments`, Ψ.
     """
 
     def __init__(self, sample: InstrumentSample) -> None:
-        n = len(sample.outcome)
-        clusters = np.arange(n) if sample.clusters is None else sample.clusters
-        order = slice(None) if sample.clusters is None else np.argsort(clusters, kind="stable")
-        self.units = Units(np.append(0, np.cumsum(np.bincount(clusters))))
-        self.shares: Floats = sample.weights[order] / sample.weights.sum()
-        self.root = root = np.sqrt(self.shares)
+        span = Span(sample.weights, sample.clusters, sample.absorbed)
+        given = (sample.treatment, sample.endogenous, sample.outcome)
+        table = side_by_side(*given, sample.controls, sample.instruments)
+        self.means, self.scales = location_scale(table, span.shares)
+        table -= self.means
+        table /= self.scales
+        self.d = d = 1 + sample.endogenous.shape[1]
+        model, controls, instruments = np.hsplit(table, [d + 1, d + 1 + sample.controls.shape[1]])
+        self.lines, self.outcome, root = model[:, :d], model[:, d], span.root[:, None]
+        self.spline = Spline(model[:, 0], span.shares)
+        bends = self.spline.design @ self.spline.bends()[:, :TARGET_BENDS]
 
-        def standardise(given: Floats) -> Standardised:
-            mean, scale = location_scale(given[order], self.shares)
-            values = given[order] - mean
-            values /= scale
-            return Standardised(values, mean, scale)
+        # Each stage holds some effects, and what they leave of the controls.
+        self._stages = [(span, span.residual(root * controls))]
+        span = span.including(self._stages[0][1])
+        # What predicts the fitted first stages and the outcome alike would bias the slopes.
+        net = span.residual(root * instruments)
+        stages = instruments @ np.linalg.lstsq(net.T @ net, net.T @ (root * self.lines))[0]
+        stages /= location_scale(stages, span.shares)[1]
+        targets = root * side_by_side(model, stages, bends[:, :1])
+        unexplained = span.residual(targets)
+        # The outcome stands in for the error once straight lines are taken out of it.
+        slopes = np.linalg.lstsq(unexplained[:, :d], unexplained[:, d])[0]
+        for columns in (targets, unexplained):
+            columns[:, d] -= columns[:, :d] @ slopes
+        found = (as_codes(x, span, unexplained, instruments) for x in sample.controls.T)
+        self.codes = {j: codes for j, codes in enumerate(found) if codes is not None}
+        if self.codes:
+            span = Span(sample.weights, sample.clusters, [*sample.absorbed, *self.codes.values()])
+            self._stages.append((span, span.residual(root * controls)))
+            span = span.including(self._stages[1][1])
+        self.adjusted = Search(span, targets, CONTROL_MISTAKES).grow(controls)
+        self.control_functions = span.spare - self.adjusted.spare
 
-        self.outcome = standardise(sample.outcome)
-        self.linear = standardise(np.column_stack([sample.treatment, sample.endogenous]))
-        controls, _, self.control_scale = standardise(sample.controls)
-        self.d = d = self.linear.values.shape[1]
-        self.treatment = self.linear.values[:, 0].copy()
-        self.basis = smooth_basis(self.treatment, self.shares)
+        span = self.adjusted.including(self.adjusted.residual(root * instruments))
+        search = Search(span, root * side_by_side(self.lines, bends), INSTRUMENT_MISTAKES)
+        self.exogenous = search.grow(instruments, controls)
+        self.instruments = side_by_side(*self.exogenous.blocks[len(self.adjusted.blocks) :])
 
-        design = np.column_stack([np.ones(n), controls])
-        design *= root[:, None]
-        # Maps moments with `control_basis` to an intercept and slopes on the controls.
-        self.to_coefficients = orthonormal(design)
-        control_basis = (self.to_coefficients.T @ design.T).T
-        del design
-        columns = np.empty((n, d + len(self.basis) + 1), order="F")
-        columns[:, :d], columns[:, -1] = self.linear.values, self.outcome.values
-        # `mean_slopes` @ parameters is the AME.
-        self.mean_slopes = np.eye(1, d + len(self.basis))[0]
-        for rows, _ in self.units.blocks():
-            columns[rows, d:-1] = self.basis.values(self.treatment[rows])
-            self.mean_slopes[d:] += self.shares[rows] @ self.basis.slopes(self.treatment[rows])
-        columns *= root[:, None]
-        self.on_controls: Floats = control_basis.T @ columns
-        self.columns = columns = residual(columns, control_basis)
+    def moments(self, instruments: Floats) -> Floats:
+        """Each instrument's inner products with the model's columns, a row for each."""
+        weighted = (self.exogenous.root[:, None] * instruments).T
+        return side_by_side(*(weighted @ c for c in (self.lines, self.spline.design, self.outcome)))
 
-        targets = columns[:, :-1][:, : d + TARGET_BENDS]
-        instruments = standardise(sample.instruments).values
-        self.exogenous = select(instruments, controls, control_basis, targets, root, self.units)
-        self.control_basis, self.instruments = np.hsplit(self.exogenous, [control_basis.shape[1]])
+    def remainder(self, parameters: Floats) -> Floats:
+        """Y − h(Z) − D'γ, as a column."""
+        fitted = self.lines @ parameters[: self.d] + self.spline.design @ parameters[self.d :]
+        return np.asarray(self.exogenous.root * (self.outcome - fitted))[:, None]
 
-        lines = columns[:, :d] @ orthonormal(columns[:, :d])
-        bends = residual(columns[:, d:-1], lines)
-        # What least squares would use to fit the bends, the straight lines apart.
-        self.bends: Floats = bends @ orthonormal(bends)
-        self.least_squares_residual = residual(residual(columns[:, -1], lines), self.bends)
+    def control_slopes(self, remainder: Floats) -> tuple[Floats, Floats]:
+        """Regress `remainder` on the controls: each one's slope is q'·remainder, with scores q·e.
+
+        Returns the columns q and the scores. Codes are held fixed, unless that fixes the control.
+        """
+        duals, scores = np.zeros_like(self._stages[0][1]), np.zeros_like(self._stages[0][1])
+        for span, lines in self._stages:
+            gram = lines.T @ lines
+            inverse = whitener(gram) @ whitener(gram).T
+            known = np.isclose((inverse @ gram).diagonal(), 1)
+            duals[:, known] = (inverse[known] @ lines.T).T
+            whole = span.including(lines)
+            spare = whole.spare + nested_effects(span.factors, span.clusters)
+            errors = whole.residual(remainder) * np.sqrt(len(lines) / spare)
+            scores[:, known] = duals[:, known] * errors
+        return duals, scores

@@ -15,13 +15,15 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.special import ndtr, stdtr, stdtrit
+from scipy.special import stdtr, stdtrit
 
-from vtecore.arrays import Floats
+from vtecore.arrays import NEGLIGIBLE, Floats
 from vtecore.inference import Band, Estimate, Interval
-from vtecore.intervals import critical_value
-from vtecore.iv.percentiles import upper_quantile
+from vtecore.intervals import critical_value, pointwise_level
 from vtecore.iv.records import Alternative, one_or_both_ends
+
+# Points closer than the range over this move as one, so a uniform band needs only one of them.
+BAND_CELLS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,58 +71,50 @@ class Inversion:
 class Uncertainty:
     """All that inference on linear combinations of k estimates needs, whatever the rows.
 
-    The first d estimates are the linear slopes of the endogenous regressors.
+    The first d estimates are the slopes of the endogenous regressors.
     """
 
     estimates: Floats  # (k,)
-    inverse_hessian: Floats  # (k, k)
-    covariance: Floats  # (1 + d, k, 1 + d, k): of the scores made with e, then with each v
-    df: Floats  # (k,)
-    deviations: Floats  # bootstrap errors of the leading estimates, a column for each replicate
-    ceiling: float = np.inf  # the t statistic of the instruments' joint strength
+    sampling: Floats  # (k, k): the covariance of their scores, made with the residuals e
+    allowance: Floats  # (k, k): for bends that the instruments miss; a negative one counts as none
+    cross: Floats  # (d, k, k): between the scores made with e and with each v
+    missed: Floats  # (d, d, k, k): between those made with each v
+    ceiling: float  # the t statistic of the instruments' joint strength
 
-    def strength(self, rows: Floats, regressors: Floats) -> float:
-        """The first-stage t statistic of a mix of `regressors` on the instrument `rows` imply.
-
-        They must be scaled so that the instrument's covariance with the mix is 1.
-        """
-        variance = np.einsum("k,ikjl,l->ij", rows, self.covariance[1:, :, 1:], rows)
-        return float(max(regressors @ variance @ regressors, 1e-30) ** -0.5)
-
-    def invert(self, rows: Floats, df: float, offset: float = 0.0) -> Inversion:
-        """Inference on `offset` + `rows` @ estimates; short rows are taken to end in zeros."""
+    def invert(self, rows: Floats, df: float, unit: float, offset: float = 0.0) -> Inversion:
+        """Inference on `offset` + `unit` · `rows` @ estimates; short rows end in zeros."""
         used = np.flatnonzero(rows.any(axis=0))
-        rows, d = rows[:, used], len(self.covariance) - 1
-        # How the slopes follow when the combination is pushed by one unit at the least cost.
-        moves = rows @ self.inverse_hessian[used]
-        follow = moves[:, :d] / (moves[:, used] * rows).sum(axis=1, keepdims=True).clip(min=1e-300)
-        forms = np.einsum("mk,ikjl,ml->mij", rows, self.covariance[:, used][..., used], rows)
-        b = np.einsum("mi,mi->m", forms[:, 0, 1:], follow)
-        c = np.einsum("mi,mij,mj->m", follow, forms[:, 1:, 1:], follow)
-        ceiling = np.minimum(self.ceiling, c.clip(min=1e-30) ** -0.5)
-        estimate = offset + rows @ self.estimates[used]
-        return Inversion(estimate, forms[:, 0, 0].clip(min=0), b, c, ceiling, df)
+        rows = rows[:, used]
 
-    def single(self, index: int, unit: float) -> Inversion:
+        def forms(matrices: Floats) -> Floats:
+            return np.asarray((rows @ matrices[..., used[:, None], used] * rows).sum(axis=-1))
+
+        sampling = forms(self.sampling).clip(min=NEGLIGIBLE**4)
+        # How far each slope is expected to be off, if the combination is off by one.
+        follow = self.sampling[: len(self.cross), used] @ rows.T / sampling
+        a = sampling + forms(self.allowance).clip(min=0)
+        b = (follow * forms(self.cross)).sum(axis=0)
+        c = (follow * follow[:, None] * forms(self.missed)).sum(axis=(0, 1))
+        ceiling = np.minimum(self.ceiling, c.clip(min=NEGLIGIBLE**4) ** -0.5)
+        estimate = offset + unit * rows @ self.estimates[used]
+        return Inversion(estimate, unit**2 * a, unit * b, c, ceiling, df)
+
+    def single(self, index: int, df: float, unit: float) -> Inversion:
         """Inference on one estimate, multiplied by `unit`."""
-        return self.invert(unit * np.eye(1, index + 1, index), float(self.df[index]))
+        return self.invert(np.eye(1, index + 1, index), df, unit)
 
-    def band(self, at: Floats, rows: Floats, df: float, offset: float = 0.0) -> Band:
-        """A function with a row for each point of `at`."""
-        inversion = self.invert(rows, df, offset)
-        std_error = np.sqrt(inversion.a)
-        sizes = np.abs(
-            rows / std_error.clip(min=1e-150)[:, None] @ self.deviations[: rows.shape[1]]
-        )
-        return Band(at, inversion.estimate, std_error, partial(_band, inversion, sizes.max(axis=0)))
+    def band(self, at: Floats, rows: Floats, df: float, unit: float, offset: float) -> Band:
+        """A smooth function with a row for each point of `at`."""
+        inversion, size = self.invert(rows, df, unit, offset), rows.shape[1]
+        cells = np.searchsorted(np.linspace(at.min(), at.max(), BAND_CELLS), at)
+        sizes, axes = np.linalg.eigh((self.sampling + self.allowance)[:size, :size])
+        loadings = rows[np.unique(cells, return_index=True)[1]] @ axes * np.sqrt(sizes.clip(min=0))
+        rule = partial(_band, inversion, loadings)
+        return Band(at, inversion.estimate, np.sqrt(inversion.a), rule)
 
 
 def _band(
-    inversion: Inversion, largest: Floats, level: float, uniform: bool
+    inversion: Inversion, loadings: Floats, level: float, uniform: bool
 ) -> tuple[Floats, Floats]:
-    if uniform:
-        # The sample counts as one more replicate, so too few of them leave Šidák's safe level.
-        needed = 2 * ndtr(upper_quantile(np.append(largest, np.inf), level)) - 1
-        level = float(np.clip(needed, level, level ** (1 / len(inversion.estimate))))
-    critical = critical_value(level, inversion.df)
+    critical = critical_value(pointwise_level(loadings, level) if uniform else level, inversion.df)
     return inversion.bound(critical), inversion.bound(-critical)

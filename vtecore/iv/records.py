@@ -18,7 +18,7 @@ def one_or_both_ends(low: float, high: float, alternative: Alternative) -> Inter
 
 @dataclass(frozen=True, eq=False)
 class InstrumentSample:
-    """Checked, finite data for Y = h(Z) + X'β + D'γ + ε with E[ε | W, X] = 0."""
+    """Checked, finite data for Y = h(Z) + g(X) + D'γ + ε with E[ε | W, X] = 0."""
 
     outcome: Floats  # Y, (n,)
     treatment: Floats  # Z, (n,)
@@ -27,6 +27,8 @@ class InstrumentSample:
     endogenous: Floats  # D, (n, d), d ≥ 0
     weights: Floats  # (n,), positive with mean 1
     clusters: Ints | None = None  # (n,), codes 0 … G − 1
+    absorbed: tuple[Ints, ...] = ()  # further categorical controls, as codes like the clusters'
+    expanded: tuple[Ints, ...] = ()  # the categorical controls that are 0/1 columns of X
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,3 +45,4 @@ class MarginalFit:
     replicates: Floats  # θ in each bootstrap replicate
     diagnostics: Mapping[str, float] = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # sentences for the summary
+    codes: tuple[int, ...] = ()  # the controls that were given an effect for each value

@@ -1,7 +1,7 @@
 """The result of `ame`."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, get_args
@@ -12,8 +12,9 @@ import pandas as pd
 from vtecore.arrays import Floats, read_only
 from vtecore.inference import Band, Estimate, Interval, check_level
 from vtecore.inputs.boundary import refusing
-from vtecore.inputs.conditioning import MAX_POINTS
+from vtecore.inputs.refusal import Option, Refusal
 from vtecore.inputs.table import check_choice
+from vtecore.inputs.wording import listing, quoted
 from vtecore.iv.records import Alternative, MarginalFit
 from vtecore.results import style
 from vtecore.results.base import Result, band_frame, cells, fields, frame, numbers
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 SUMMARY_COEFFICIENTS = 12
+STRONG = 10.0  # the customary first-stage F statistic
+FEW_DEGREES = 10
 ASSUMPTIONS = (
     "Both figures assume that, given the controls, the instruments are unrelated to the outcome's "
     "other causes and move it only through the endogenous regressors. No data can prove that. "
@@ -59,12 +62,13 @@ class Curve(Band):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MarginalResult(Result[MarginalFit]):
-    """θ = E[h'(Z)] in Y = h(Z) + X'β + ε, in units of the outcome for a unit of treatment."""
+    """θ = E[h'(Z)] in Y = h(Z) + g(X) + ε, in units of the outcome for a unit of treatment."""
 
     two_stage: Estimate
     """The 2SLS slope on the same data, for comparison."""
     _linear_names: tuple[str, ...]
     _grid: Floats
+    _range: Interval  # of the treatment
 
     @property
     def estimate(self) -> float:
@@ -91,7 +95,12 @@ class MarginalResult(Result[MarginalFit]):
 
     @property
     def coefficients(self) -> Mapping[str, Estimate]:
-        """The slopes of the controls and of the further endogenous regressors, by name."""
+        """The slopes of the controls and of the further endogenous regressors, by name.
+
+        Where the controls bend or interact, theirs are the slopes of the best linear fit to g.
+        A categorical control has one for each level but the commonest, if it has 12 levels at
+        most. Beyond that the default absorbs its effects, and reports none.
+        """
         return MappingProxyType(dict(zip(self._linear_names, self._fit.coefficients, strict=True)))
 
     @property
@@ -99,8 +108,13 @@ class MarginalResult(Result[MarginalFit]):
         """θ in each bootstrap replicate."""
         return read_only(self._fit.replicates)
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was dropped, and anything else that a reader should know."""
+        return super().notes + (() if self.method == "paper" else tuple(self._cautions()))
+
     def curve(self, at: Any = None) -> Curve:
-        """h with its bands; by default over the middle 95% of the treatment."""
+        """h with its bands, within the treatment's range; by default over its middle 95%."""
         return self._evaluate(self._fit.curve, at, self._name("outcome"))
 
     def slope(self, at: Any = None) -> Curve:
@@ -130,15 +144,48 @@ class MarginalResult(Result[MarginalFit]):
     @refusing
     def _evaluate(self, function: Callable[[Floats], Band], at: Any, label: str) -> Curve:
         points = self._grid if at is None else np.atleast_1d(np.asarray(at, dtype=float))
-        if points.ndim > 1 or not 0 < len(points) <= MAX_POINTS or not np.isfinite(points).all():
-            raise ValueError(
-                f"at has shape {points.shape} and {np.sum(~np.isfinite(points))} missing values; "
-                f"give a list of 1 to {MAX_POINTS:,} finite values of the treatment."
+        if points.ndim > 1 or not len(points) or not np.isfinite(points).all():
+            raise Refusal(
+                f"at has shape {points.shape} and {np.sum(~np.isfinite(points))} missing values.",
+                "Give a list of finite values of the treatment.",
+            )
+        (low, high), name = self._range, self._name("treatment")
+        if len(outside := points[(points < low) | (points > high)]):
+            raise Refusal(
+                t"{Option('at')} has {outside[0]}, but {quoted(name)} runs from {low} to {high}.",
+                "Choose values within the data.",
+                column=name,
             )
         band = function(points)
         return Curve(
             points, band.estimate, band.std_error, band.rule, self._name("treatment"), label
         )
+
+    def _cautions(self) -> Iterator[str]:
+        measures = self._fit.diagnostics
+        if codes := [self._linear_names[position] for position in self._fit.codes]:
+            yield (
+                f"The whole numbers in {listing(codes)} act like codes, so each value has an "
+                "effect of its own. The coefficient is the trend across them."
+            )
+        if (strength := measures["instrument_strength"]) < STRONG:
+            jointly = self.data_summary.columns("endogenous")
+            scope = " for the endogenous regressors taken together" if jointly else ""
+            yield (
+                f"The instruments are weak{scope} (strength {strength:.1f}, where {STRONG:.0f} is "
+                "customary). The intervals allow for that; the point estimate leans towards "
+                "ordinary least squares."
+            )
+        elif (share := measures["bias_allowance_share"]) > 0.5:
+            yield (
+                "The effect depends on bends of the curve that the instruments hardly reveal: "
+                f"{share:.0%} of its variance is an allowance for that, which rests on smoothness."
+            )
+        if (df := measures["degrees_of_freedom"]) < FEW_DEGREES:
+            yield (
+                f"A few rows or clusters carry most of the information ({df:.1f} degrees of "
+                "freedom), and the intervals are widened for it."
+            )
 
     def _findings(self, level: float) -> dict[str, Any]:
         return {

@@ -10,8 +10,9 @@ from vtecore.audit.report.subject import Subject
 from vtecore.inputs.encoding import encode
 from vtecore.inputs.instrument_sample import InstrumentData
 from vtecore.inputs.table import MissingRule
-from vtecore.iv.instruments import STRONG
+from vtecore.iv.baselines import within
 from vtecore.results import style
+from vtecore.results.marginal import STRONG
 from vtecore.results.page import number
 from vtecore.variance.diagnostics import NOTEWORTHY_EXTRAPOLATION
 
@@ -112,14 +113,14 @@ def strength(subject: Subject) -> Section:
 
 
 def _first_stage(subject: Subject) -> Picture:
-    rows = subject.rows.sample(min(len(subject.rows), PLOT_ROWS), random_state=0)
+    rows = subject.rows
     roles = ("outcome", "treatment", "instruments", "controls", "endogenous", "weights", "clusters")
     checked = InstrumentData(
         {role: subject.options.get(role) for role in roles},
         rows,
         MissingRule(not_na=subject.options.get("not_na")),
     )
-    sample = checked.sample
+    sample = within(checked.sample)
     single = len(checked.instruments.names) == 1
     # Instruments and controls are fitted together; what the controls explain is then taken out.
     controls = _standardised(sample.controls)
