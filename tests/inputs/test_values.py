@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from vtecore.inputs.values import read_labels, read_values
@@ -66,6 +67,8 @@ def test_dates_in_any_spelling_become_the_same_days(raw):
         (["01/02/2024", "03/04/2024"], "day or the month first"),
         (["13/02/2024", "02/13/2024"], "no one order"),
         (["2024-02-01", "2024-02-02", "soon"], "mostly dates, but has 'soon'"),
+        (["2024-02-01 10:00 CST"], "mostly dates, but has"),
+        (pd.array([[1]], pd.ArrowDtype(pa.list_(pa.int8()))), "one value a row"),
         ([1 + 2j], "complex"),
         ([[1], [2]], "one value a row"),
     ],

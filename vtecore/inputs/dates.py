@@ -21,7 +21,7 @@ _CLOCK = (
     r"\s?(?P<half>[AaPp]?)(?:\.?[Mm]\.?)?"
 )
 _ZONE = r" ?(?:Z|UTC|GMT)?(?:(?P<east>[+-]\d\d):?(?P<east_minutes>\d\d)?)?"
-DATE = rf"(?P<day>{_DAY})(?:(?:[T:]|,? +){_CLOCK}{_ZONE})?"
+DATE = rf"(?P<day>{_DAY})(?:(?:[T:]|,? +){_CLOCK}{_ZONE}(?P<rest>.*))?"
 TIME = rf"(?:(?P<days>\d+) days?,? )?{_CLOCK}"
 # A few times, such as two shifts, are better kept as labels: each then has its name and its effect.
 FEW_TIMES = 10
@@ -43,7 +43,8 @@ def read_dates(cells: Cells, reading: Reading) -> pd.Series[Any] | None:
     ahead = 3600 * east + 60 * np.copysign(_numbers(parts["east_minutes"]), east)
     clock = _duration(_seconds(parts) - ahead)
     values = np.append(dates.to_numpy("M8[us]"), np.datetime64("NaT", "us"))[codes] + clock
-    if (stray := cells.filled & np.isnat(values)).any():
+    unread = np.isnat(values) | matches(parts["rest"], ".+") | (_numbers(parts["hours"]) > 24)
+    if (stray := cells.filled & unread).any():
         raise cells.stray("dates", stray)
     return cells.spread(values)
 

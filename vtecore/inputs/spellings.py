@@ -17,6 +17,7 @@ NO_ANSWER = re.compile(
     r"|(?:prefer not|declined?) to (?:say|answer)|keine angabe|weiss nicht|trifft nicht zu"
     r"|ne sait pas|refus|sans réponse|no sabe|no contesta)\W*"
 )
+TWO_LETTERS = "[A-Z]{2}"  # among such codes, NA may be Namibia and DK Denmark
 
 # Each pair is (false, true). Answers keep their words, since they also serve as names of groups.
 TRUTH = (("false", "true"), ("f", "t"), ("falsch", "wahr"), ("faux", "vrai"))

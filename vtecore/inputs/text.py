@@ -11,7 +11,7 @@ from vtecore.inputs.cells import Cells, Reading, matches
 from vtecore.inputs.dates import read_dates, read_times
 from vtecore.inputs.numbers import cast_numbers, read_numbers
 from vtecore.inputs.refusal import Option
-from vtecore.inputs.spellings import MISSING, NOT_A_VALUE, TRUTH, truth_pair
+from vtecore.inputs.spellings import MISSING, NOT_A_VALUE, TRUTH, TWO_LETTERS, truth_pair
 from vtecore.inputs.wording import folded, quoted
 
 SPACES = " \t\r\n\0\u00a0\u200b\ufeff\u3000"
@@ -88,7 +88,7 @@ def _read_labels(cells: Cells, reading: Reading) -> pd.Series[Any]:
 
 def _note_choices(cells: Cells, labels: pd.Series[str], usual: Any, reading: Reading) -> None:
     is_na = usual & matches(labels, "NA")
-    if is_na.any() and (matches(labels, "[A-Z]{2}") & ~is_na).any():
+    if is_na.any() and (matches(labels, TWO_LETTERS) & ~is_na).any():
         raise cells.refusal(
             f"has {cells.cite(is_na)}, among other two-letter codes",
             t"Use {Option('na', 'NA')} if it means missing, or {Option('not_na', 'NA')} if it is "

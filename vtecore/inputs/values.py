@@ -127,7 +127,8 @@ def _series(name: str, raw: Any, reading: Reading) -> tuple[pd.Series[Any], Mapp
     series = pd.Series(raw, copy=False)
     if series.dtype.kind == "c":
         raise Refusal(f"{quoted(name)} holds complex numbers.", "Give real ones.", column=name)
-    if series.dtype == object and not all(map(pd.api.types.is_hashable, series)):
+    sample = series if series.dtype == object else series.iloc[:10]  # others hold one type
+    if series.dtype.kind == "O" and not all(map(pd.api.types.is_hashable, sample)):
         raise Refusal(
             f"{quoted(name)} holds lists or tables.", "Give one value a row.", column=name
         )

@@ -135,3 +135,27 @@ def test_an_old_stata_file_is_read_in_the_encoding_that_is_named(tmp_path):
         frame = read_table(path, encoding=encoding)
         assert frame.iloc[0].tolist() == [word, word]
         assert len(frame.attrs["notes"]) == (encoding is None)
+
+
+@pytest.mark.parametrize(("other", "count"), [("SE", 3), ("Agree", 1)])
+def test_among_countries_dk_and_na_are_countries(save, other, count):
+    labels = {"x": {1: "DK", 2: "NA", 3: other}}
+    assert (
+        read_table(save("sav", {"x": [1, 2, 3]}, variable_value_labels=labels))["x"].count()
+        == count
+    )
+
+
+@pytest.mark.parametrize("version", [114, 118])
+def test_a_byte_that_fits_no_encoding_keeps_its_label_apart(tmp_path, version):
+    path = tmp_path / "data.dta"
+    pd.DataFrame({"town": ["ab#1", "ab#2"]}).to_stata(path, write_index=False, version=version)
+    path.write_bytes(path.read_bytes().replace(b"b#1", b"b\x81c").replace(b"b#2", b"b\x8dc"))
+    assert read_table(path)["town"].tolist() == [r"ab\x81c", r"ab\x8dc"]
+
+
+def test_sas_takes_its_labels_from_the_catalog_beside_it():
+    """Both files were written by the ReadStat library."""
+    frame = read_table(SAVED / "arms.sas7bdat")
+    assert frame["arm"].tolist() == ["placebo", "drug"]
+    assert "'arms.sas7bcat'" in frame.attrs["notes"][0]

@@ -1,5 +1,6 @@
 """Value labels, as Stata, SPSS, SAS and R keep them beside a column's codes."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -7,8 +8,9 @@ from typing import Any
 import pandas as pd
 
 from vtecore.data.files.request import Request
+from vtecore.inputs.missing import MissingRule
 from vtecore.inputs.refusal import Option
-from vtecore.inputs.spellings import says_no_answer
+from vtecore.inputs.spellings import TWO_LETTERS, says_no_answer
 from vtecore.inputs.values import plain
 from vtecore.inputs.wording import quoted
 
@@ -34,11 +36,7 @@ def _read(
     column = reading.rule.blank(column, labels)
     present = set(column.dropna().unique().tolist())
     labels = {code: text.strip() for code, text in labels.items() if code in present}
-    if unanswered := {
-        code: text
-        for code, text in labels.items()
-        if says_no_answer(text) and not reading.rule.vouches_for(code, text)
-    }:
+    if unanswered := _unanswered(labels, reading.rule):
         reading.note(
             t"{about} has {_listed(unanswered)}, read as missing; {Option('not_na')} keeps a value."
         )
@@ -58,6 +56,16 @@ def _read(
     }
     categories = pd.CategoricalDtype(list(distinct.values()))
     return column.map(distinct).astype(categories), {plain(c): t for c, t in distinct.items()}
+
+
+def _unanswered(labels: Labels, rule: MissingRule) -> Labels:
+    short = {text for text in labels.values() if re.fullmatch(TWO_LETTERS, text)}
+    places = set() if all(map(says_no_answer, short)) else short
+    return {
+        code: text
+        for code, text in labels.items()
+        if says_no_answer(text) and text not in places and not rule.vouches_for(code, text)
+    }
 
 
 def _listed(labels: Labels) -> str:

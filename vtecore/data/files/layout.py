@@ -8,6 +8,7 @@ from statistics import mode
 from typing import Any, NamedTuple
 
 import pandas as pd
+import pyarrow as pa
 
 from vtecore.data.files.request import Request, check_size
 from vtecore.data.files.strays import (
@@ -27,7 +28,7 @@ __all__ = ["HEAD_ROWS", "TAIL_ROWS", "Body", "Row", "StoredNumber", "read_rows"]
 
 HEAD_ROWS = 200  # the rows from which the layout is worked out
 TAIL_ROWS = 10  # the rows that may be totals or footnotes
-CHUNK_CELLS = 20_000  # cells held as Python strings at a time
+CHUNK_CELLS = 100_000  # cells held as Python strings at a time
 
 
 class StoredNumber(str):
@@ -50,10 +51,10 @@ def read_rows(
     request: Request,
     in_bulk: Callable[[int, int, list[int]], Body | None] | None = None,
 ) -> pd.DataFrame:
-    """The columns in use. `in_bulk(first line, width, places)` may give the body all at once."""
+    """The columns in use. Text has `in_bulk(first line, width, places)`, to try first."""
     reading = request.reading
     if request.skip_lines.ranges:
-        rows, in_bulk = _without_skipped(rows, request), None
+        rows = _without_skipped(rows, request)
     rows = (row for row in rows if "".join(row[1]).strip())
     head = list(islice(rows, HEAD_ROWS))
     start = _find_header(head, request) if head else 0
@@ -68,9 +69,9 @@ def read_rows(
         reading.note("The first column has no name, so it was left out as row names.")
     places = [names.index(name) for name in used]
     body = None
-    if in_bulk and len(top) > TAIL_ROWS and places:
+    if in_bulk and len(top) > TAIL_ROWS and places and not request.skip_lines.ranges:
         body = in_bulk(top[0][0], len(names), places)
-    body = body or _gather(chain(top, rows), places, len(names), request)
+    body = body or _gather(chain(top, rows), places, len(names), request, bool(in_bulk))
 
     refuse_subheadings(top, places, request)
     refuse_footer(body.tail, top, len(names), request)
@@ -132,27 +133,34 @@ def _name_columns(header: Row, body: list[Row], request: Request) -> list[str]:
     return names
 
 
-def _gather(rows: Iterator[Row], places: list[int], width: int, request: Request) -> Body:
+def _gather(
+    rows: Iterator[Row],
+    places: list[int],
+    width: int,
+    request: Request,
+    is_text: bool,
+) -> Body:
     """Take the rows one by one, which copes with empty lines and can name a faulty one."""
     lines: list[int] = []
-    pieces: list[list[pd.Series[Any]]] = [[] for _ in places]
+    pieces: list[list[Any]] = [[] for _ in places]
     tail: list[Row] = []
-    for chunk in batched(rows, max(100, CHUNK_CELLS // width), strict=False):
+    for chunk in batched(rows, min(1000, CHUNK_CELLS // width + 1), strict=False):
         for line, cells in chunk:
             if len(cells) != width:
                 _fit_row(line, cells, width, request)
         lines += [line for line, _ in chunk]
         check_size(len(lines), len(places))
         for place, column in zip(places, pieces, strict=True):
-            column.append(_series([cells[place] for _, cells in chunk]))
+            piece = [cells[place] for _, cells in chunk]
+            column.append(pa.array(piece, pa.large_string()) if is_text else piece)
         tail = [*tail, *chunk[-TAIL_ROWS:]][-TAIL_ROWS:]
-    return Body(lines, [pd.concat(column, ignore_index=True) for column in pieces], tail)
+    if is_text:
+        return Body(lines, [pd.Series(pa.chunked_array(p), dtype="str") for p in pieces], tail)
+    return Body(lines, [_with_stored_numbers(chain(*p)) for p in pieces], tail)
 
 
-def _series(cells: list[str]) -> pd.Series[Any]:
-    if StoredNumber in map(type, cells):
-        return pd.Series([float(c) if type(c) is StoredNumber else c for c in cells], dtype=object)
-    return pd.Series(cells, dtype="str")
+def _with_stored_numbers(cells: Iterable[str]) -> pd.Series[Any]:
+    return pd.Series([float(c) if type(c) is StoredNumber else c for c in cells], dtype=object)
 
 
 def _fit_row(line: int, cells: list[str], width: int, request: Request) -> None:

@@ -4,6 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from vtecore.data.files.request import Request, check_size, most_rows, reading_a
 from vtecore.inputs.wording import quoted
 
 SECOND, DAY = 1, 86_400
+WIDTH = "0123456789."  # what may follow the name of a SAS format
 
 
 class Package(NamedTuple):
@@ -64,35 +66,53 @@ def read_statistical(content: bytes, suffix: str, path: Path, request: Request) 
     package = PACKAGES[suffix]
     with reading_as(package.name):
         encoding = request.encoding and codecs.lookup(request.encoding).name
-        _, meta = package.read(io.BytesIO(content), metadataonly=True, encoding=encoding)
-        used = request.select(meta.column_names)
+        assumed = _assumed_encoding(content, suffix)
+        # Where the file names no encoding, its bytes pass through unchanged and are decoded here:
+        # the library would give up at one odd byte, even in the label of a column not in use.
+        read = partial(package.read, encoding="latin1" if assumed else encoding)
+        decode = partial(_decoded, encoding=assumed and (encoding or assumed))
+        _, meta = read(io.BytesIO(content), metadataonly=True)
+        stored = {decode(name): name for name in meta.column_names}
+        used = request.select(list(stored))
         check_size(meta.number_rows or 0, len(used))
-        frame, meta = package.read(
+        frame, meta = read(
             io.BytesIO(content),
-            usecols=used,
-            encoding=encoding,
+            usecols=[stored[name] for name in used],
             row_limit=most_rows(len(used)) + 1,  # a transport file does not give its length
             disable_datetime_conversion=True,
         )
         check_size(len(frame), len(used))
-        label_sets = meta.value_labels | (_catalog(path, request) if package.name == "SAS" else {})
+        catalog = _catalog(path, request) if package.name == "SAS" else {}
         columns = {}
         for name in used:
-            kind, form = meta.readstat_variable_types[name], meta.original_variable_types[name]
-            column = _typed(frame[name], kind, form or "", package)
-            label_set = meta.variable_to_label.get(name) or (form or "").rstrip("0123456789.")
-            columns[name] = column, label_sets.get(label_set, {})
+            key = stored[name]
+            kind, form = meta.readstat_variable_types[key], meta.original_variable_types[key] or ""
+            column = frame[key]
+            if kind == "string":
+                column = column.map({t: decode(t) for t in column.dropna().unique()}).astype("str")
+            else:
+                column = _typed(column, kind, form, package)
+            label_set = meta.variable_to_label.get(key, "")
+            labels = meta.value_labels.get(label_set) or catalog.get(label_set.rstrip(WIDTH), {})
+            columns[name] = column, {code: decode(text) for code, text in labels.items()}
     table = labelled_frame(columns, request)
-    # Before release 14, whose files start with a tag that says 118, Stata recorded no encoding.
-    is_old = package is STATA and not re.search(rb"<release>1(1[89]|2)", content[:40])
-    if is_old and not encoding and not _is_ascii(table):
+    if assumed == "cp1252" and not encoding and not _is_ascii(table):
         request.note_code_page()
     return table
 
 
+def _assumed_encoding(content: bytes, suffix: str) -> str | None:
+    """None if the file names its own. Stata turned to UTF-8 with format 118."""
+    if suffix == ".dta":
+        return "utf-8" if re.search(rb"<release>1(1[89]|2)", content[:40]) else "cp1252"
+    return "utf-8" if suffix == ".xpt" else None
+
+
+def _decoded(text: str, encoding: str | None) -> str:
+    return text.encode("latin1").decode(encoding, "backslashreplace") if encoding else text
+
+
 def _typed(column: pd.Series[Any], kind: str, form: str, package: Package) -> pd.Series[Any]:
-    if kind == "string":
-        return column.astype("str")
     column = pd.to_numeric(column)
     if period := re.match(r"%-?t([wmqh])", form):
         return _periods(column, PERIODS_A_YEAR[period[1]])
@@ -123,7 +143,8 @@ def _catalog(path: Path, request: Request) -> dict[str, Labels]:
         if catalog.is_file():
             request.reading.note(f"Value labels were taken from {quoted(catalog.name)}.")
             with reading_as(f"SAS with its catalog {quoted(catalog.name)}"):
-                return dict(pyreadstat.read_sas7bcat(catalog)[1].value_labels)
+                sets = pyreadstat.read_sas7bcat(catalog)[1].value_labels
+            return {name.rstrip(WIDTH): labels for name, labels in sets.items()}
     return {}
 
 
