@@ -113,7 +113,8 @@ NONPARAMETRIC = {name: design for name, design in DESIGNS.items() if name.starts
 STUDY = Study(
     "iv_tests",
     [
-        Run(DESIGNS, {"one-step": one_step, "series": series, "default": default}, SIZES, 5000),
+        Run(DESIGNS, {"one-step": one_step, "series": series}, SIZES, 5000),
+        Run(DESIGNS, {"default": default}, SIZES, 2000),
         # A whole bootstrap for each sample is slow, so these have fewer repeats.
         Run(NONPARAMETRIC, {"own bootstrap, one-step": own_one_step}, [100], 1000),
         Run(NONPARAMETRIC, {"own bootstrap, series": own_series}, [100], 250),

@@ -1,4 +1,4 @@
-"""Coverage, error and width of the default AME estimator, beside the published one.
+"""Coverage, error and width of the default AME estimator.
 
     python -m tests.benchmarks.ame_accuracy [TABLE ...]
 
@@ -7,19 +7,21 @@ developing the estimator.
 """
 
 import sys
-from functools import partial
+from functools import cache, partial
 from itertools import product
 
 import numpy as np
+import pandas as pd
 
 from tests.benchmarks.pages import publish
 from vtecore.audit import simulate
 from vtecore.data import iv_designs as designs
-from vtecore.data import iv_stress as stress
+from vtecore.data.iv_worlds import HELD_OUT, KINDS, world
 from vtecore.iv.adaptive import adaptive_ame
-from vtecore.iv.paper import paper_ame
+from vtecore.iv.baselines import two_stage_least_squares
 
-SEED = 904_113
+SEED = 904_114
+WORLDS = {500: 300, 5_000: 200, 50_000: 80}  # for each kind of treatment, by rows
 
 
 def adaptive(*_, draw):
@@ -29,15 +31,17 @@ def adaptive(*_, draw):
     return {"estimate": fit.estimate, "low": low, "high": high}
 
 
-def paper(*_, draw, rng):
-    """One replicate a sample, to be pooled by the warp-speed method."""
-    fit = paper_ame(draw.sample, n_boot=1, seed=rng.integers(2**32))
-    return {"estimate": fit.estimate, "deviation": fit.replicates[0] - fit.estimate}
+def in_world(*_, draw):
+    """The same beside 2SLS, with the world's kinds by their positions."""
+    line = two_stage_least_squares(draw.sample)
+    low, high = line.conf_int()
+    found = {"2sls": float(line), "2sls covers": float(low <= draw.truth <= high)}
+    return adaptive(draw=draw) | found | {k: KINDS[k].index(v) for k, v in draw.kinds.items()}
 
 
-def bands(*_, draw, rng):
+def bands(*_, draw):
     """Whether the bands hold the truth over the middle 90% of the treatment."""
-    fit = adaptive_ame(draw.sample, seed=rng.integers(2**32))
+    fit = adaptive_ame(draw.sample, n_boot=1)
     at = np.quantile(draw.treatment, np.linspace(0.05, 0.95, 19))
     low, high = fit.coefficients[-1].conf_int()
     found = {"estimate": fit.estimate, "coefficient": float(low <= draw.coefficients[-1] <= high)}
@@ -73,11 +77,15 @@ def quantile(values, level):
     return f"{middle:.3f} ± {(high - low) / 2:.3f}" if np.isfinite(high) else "unbounded"
 
 
+def covered(rows):
+    return mean(100 * rows["truth"].between(rows["low"], rows["high"]), 1)
+
+
 def accuracy(*cell):
     rows = run(adaptive, *cell)
     widths = rows["high"] - rows["low"]
     return {
-        "coverage, %": mean(100 * rows["truth"].between(rows["low"], rows["high"]), 1),
+        "coverage, %": covered(rows),
         "bias": mean(rows["estimate"] - rows["truth"]),
         "RMSE": rmse(rows),
         "median width": quantile(widths, 0.5),
@@ -85,10 +93,45 @@ def accuracy(*cell):
     }
 
 
-def against_paper(*cell):
-    rows = run(paper, *cell)
-    width = quantile(2 * rows["deviation"].abs(), 0.95)
-    return accuracy(*cell) | {"paper: RMSE": rmse(rows), "paper: width": width}
+@cache
+def worlds(n):
+    kinds = KINDS["treatment"]
+    return pd.concat(run(in_world, k, partial(world, treatment=k), n, WORLDS[n]) for k in kinds)
+
+
+def of_kind(family, kind, n):
+    rows = worlds(n)
+    name = f"{kind}, held out" if kind in HELD_OUT.get(family, ()) else kind
+    return name, rows[rows[family] == KINDS[family].index(kind)]
+
+
+def median_error(rows, column="estimate"):
+    return quantile((rows[column] - rows["truth"]).abs(), 0.5)
+
+
+def by_treatment():
+    cells = [(*of_kind("treatment", kind, n), n) for kind, n in product(KINDS["treatment"], WORLDS)]
+    for name, rows, n in [*cells, *(("all", worlds(n), n) for n in WORLDS)]:
+        yield {
+            "treatment": name,
+            "n": f"{n:,}",
+            "coverage, %": covered(rows),
+            "median error": median_error(rows),
+            "RMSE": rmse(rows),
+            "median width": quantile(rows["high"] - rows["low"], 0.5),
+            "2SLS: coverage, %": f"{100 * rows['2sls covers'].mean():.0f}",
+            "2SLS: median error": median_error(rows, "2sls"),
+        }
+
+
+def by_other_kinds():
+    for family in (family for family in KINDS if family != "treatment"):
+        for kind in KINDS[family]:
+            row = {}
+            for n in WORLDS:
+                name, rows = of_kind(family, kind, n)
+                row |= {"kind": f"{family.replace('_', ' ')}: {name}", f"{n:,} rows": covered(rows)}
+            yield row | {f"median error, {n:,} rows": median_error(rows)}
 
 
 def band_coverage(*cell):
@@ -103,54 +146,36 @@ def papers_designs(n):
         yield f"{shape}, ρ = {rho}" + ", one control" * p, design, n
 
 
-def first_stages(n, **shapes):
-    for stage, shape in shapes.items():
-        design = partial(stress.first_stage, stage=stage, shape=shape, endogeneity=0.7)
-        yield f"{stage}, {shape}", design, n
+def each(measure, cells, repeats):
+    for name, design, n in cells:
+        yield {"design": name, "n": f"{n:,}"} | measure(name, design, n, repeats)
 
 
 confounded = partial(designs.gaussian, shape="bump", endogeneity=0.8)
-TARGETS = [
+WEAK = [
+    *((f"corr(Z, W) = {r}", partial(confounded, strength=r), 400) for r in (0, 0.1, 0.3)),
+    ("two endogenous, jointly weak", partial(designs.two_endogenous, overlap=1.0), 400),
+    *((f"worlds of strength {r}", partial(world, strength=r), 500) for r in (0, 0.1, 0.2)),
+]
+FIXED = [
+    *papers_designs(400),
+    *papers_designs(100),
     ("skewed", designs.skewed, 400),
     ("20 controls", partial(confounded, n_controls=20), 400),
-    ("heteroskedastic", designs.heteroskedastic, 400),
-    ("50 clusters", designs.clustered, 400),
-    *((f"corr(Z, W) = {r}", partial(confounded, strength=r), 400) for r in (0, 0.1, 0.3)),
 ]
-HARDER = [
-    *first_stages(
-        400, parabola="quadratic", ripple="bump", interaction="bump", idle_instruments="bump",
-        judges="quadratic", three_values="bump", confounded_instrument="quadratic",
-        categories="bump", counts="bump", lognormal="log", long_tails="quadratic", bounded="bump",
-    ),
-    *((shape, partial(designs.gaussian, shape=shape), 400) for shape in ("kink", "wave")),
-    ("heavy noise", stress.heavy_noise, 400),
-    ("curved confounding", stress.curved_confounding, 400),
-    ("oversampled, with weights", stress.oversampled, 400),
-    ("10 clusters", partial(designs.clustered, cluster_size=40), 400),
-    ("25 unequal clusters", partial(designs.clustered, cluster_size=16, unequal=True), 400),
-    ("two endogenous", designs.two_endogenous, 400),
-    ("two endogenous, jointly weak", partial(designs.two_endogenous, overlap=1.0), 400),
-    ("skewed", designs.skewed, 100),
-    ("corr(Z, W) = 0.1", partial(confounded, strength=0.1), 100),
-    ("skewed", designs.skewed, 5000),
-    ("curved confounding", stress.curved_confounding, 5000),
-]  # fmt: skip
 BANDS = [
     *((shape, partial(confounded, shape=shape, n_controls=1), 400) for shape in ("bump", "kink")),
     ("bump, corr(Z, W) = 0.1", partial(confounded, strength=0.1, n_controls=1), 400),
 ]
 TABLES = {
-    "targets": (accuracy, TARGETS, 2000),
-    "paper_400": (against_paper, list(papers_designs(400)), 2000),
-    "harder": (accuracy, HARDER, 300),
-    "bands": (band_coverage, BANDS, 300),
-    "paper_100": (against_paper, list(papers_designs(100)), 2000),
+    "worlds": by_treatment,
+    "kinds": by_other_kinds,
+    "weak": partial(each, accuracy, WEAK, 500),
+    "fixed": partial(each, accuracy, FIXED, 1000),
+    "bands": partial(each, band_coverage, BANDS, 200),
 }
 
 
 if __name__ == "__main__":
     for table in sys.argv[1:] or TABLES:
-        measure, cells, repeats = TABLES[table]
-        rows = ({"design": name, "n": n} | measure(name, f, n, repeats) for name, f, n in cells)
-        publish("ame-method", table, rows)
+        publish("ame-method", table, TABLES[table]())

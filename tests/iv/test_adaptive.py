@@ -10,7 +10,7 @@ from scipy.stats import t as student
 from vtecore.data.iv_designs import bump, clustered, gaussian, skewed, two_endogenous
 from vtecore.data.iv_stress import first_stage, oversampled
 from vtecore.data.iv_worlds import world
-from vtecore.iv import adaptive, posterior
+from vtecore.iv import adaptive, frame, posterior
 from vtecore.iv.adaptive import adaptive_ame
 from vtecore.iv.records import InstrumentSample
 
@@ -253,3 +253,19 @@ def test_an_instrument_that_is_a_function_of_a_control_identifies_nothing():
     assert fit.diagnostics["instrument_functions"] == 0
     assert interval(fit) == UNBOUNDED
     assert np.isfinite(fit.estimate)
+
+
+@pytest.mark.parametrize("absorbed", [(), (np.arange(8000) // 4,)])
+def test_functions_found_on_some_of_the_rows_serve_all_of_them(absorbed, monkeypatch):
+    w, u, e, a, b = np.random.default_rng(0).standard_normal((5, 8000))
+    confounder = np.cos(2 * a) + a * b
+    z = w**2 + confounder + u + e
+    columns = z + confounder + u, z, (w + confounder / 4)[:, None], np.c_[a, b], np.empty((8000, 0))
+    sample = InstrumentSample(*columns, np.ones(8000), absorbed=absorbed)
+    whole = headline(sample)
+    monkeypatch.setattr(frame, "CONTROL_ROWS", 3000)
+    monkeypatch.setattr(frame, "INSTRUMENT_ROWS", 1500)
+    part = headline(sample)
+    assert part[0] != whole[0]
+    assert part == pytest.approx(whole, abs=2 * whole[1])
+    assert part[2] < 1 < part[3] < 1.1

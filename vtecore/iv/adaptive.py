@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.interpolate import BSpline
 
-from vtecore.arrays import Floats, cluster_sums, side_by_side
+from vtecore.arrays import Floats, side_by_side
 from vtecore.inference import Band
 from vtecore.iv.frame import Frame
 from vtecore.iv.inversion import Uncertainty
@@ -82,12 +82,13 @@ def _uncertainty(
     reported = np.vstack([np.eye(k), np.zeros(k), np.eye(1, k), -on_controls[:, :-1]])
     estimates = reported @ fit.parameters + np.pad(on_controls[:, -1], (k + 2, 0))
     bends = frame.spline.function(fit.parameters[frame.d :])
-    averaged = side_by_side(frame.outcome - fit.parameters[0] * z - bends(z), bends(z, nu=1))
+    averaged = side_by_side(
+        frame.outcome - fit.parameters[0] * z - frame.spline.design @ bends.c, bends(z, nu=1)
+    )
     averaged = span.shares[:, None] * (averaged - span.shares @ averaged)
-    direct = cluster_sums(side_by_side(averaged, control_scores), span.clusters)
-    direct = np.pad(direct * np.sqrt(span.units / (span.units - 1)), ((0, 1), (0, 0)))
 
-    scores, through = side_by_side(moments.scores(fit.errors), direct), reported @ fit.gain
+    scores = moments.scores(fit.errors, *averaged.T, *control_scores.T)
+    through = reported @ fit.gain
     loadings = np.hstack([through, np.eye(len(estimates))[:, k:]])
     missed = [moments.scores(v) for v in moments.missed.T]
     uncertainty = Uncertainty(

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.interpolate import BSpline
+from scipy.sparse import csr_array, diags_array
 
 from vtecore.arrays import NEGLIGIBLE, Floats, whitener
 
@@ -23,12 +24,18 @@ class Spline:
         self.knots = np.pad(np.interp(np.linspace(0, 2, PIECES + 1), scale, distinct), 3, "edge")
         # With these coefficients, Greville's abscissae, the spline is the variable itself.
         self.line = (self.knots[1:-3] + self.knots[2:-2] + self.knots[3:-1]) / 3
-        self.design = BSpline.design_matrix(values, self.knots, 3, extrapolate=True)
-        gram = (self.design.T @ (self.design * shares[:, None])).toarray()
+        self.design = self.at(values)
+        gram = (self.design.T @ (diags_array(shares) @ self.design)).toarray()
         lines = np.column_stack([np.ones_like(self.line), self.line])
-        self._less_line = np.eye(len(gram)) - lines @ lines.T @ gram
+        self._less_line = np.eye(len(gram)) - lines @ np.linalg.solve(
+            lines.T @ gram @ lines, lines.T @ gram
+        )
         # c'Vc is the variance of the function c about the line that fits it best.
         self.variances: Floats = self._less_line.T @ gram @ self._less_line
+
+    def at(self, values: Floats) -> csr_array:
+        """The B-splines at each of `values`: four numbers a row."""
+        return BSpline.design_matrix(values, self.knots, 3, extrapolate=True)
 
     def function(self, coefficients: Floats) -> BSpline:
         """The function with these coefficients, or one for each of their columns."""

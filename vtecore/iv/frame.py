@@ -11,6 +11,9 @@ from vtecore.iv.span import Span, nested_effects
 # The mistakes that each search may expect. A useless function of the controls costs one row, but
 # one of the instruments lets confounding in.
 CONTROL_MISTAKES, INSTRUMENT_MISTAKES = 2.0, 0.5
+# The rows that each search looks at. A missed function of the controls brings a bias, but one of
+# the instruments costs only precision.
+CONTROL_ROWS, INSTRUMENT_ROWS = 50_000, 20_000
 # A function of the instruments is of use if it predicts a line, or one of this many bends.
 TARGET_BENDS = 4
 
@@ -53,13 +56,17 @@ class Frame:
             span = Span(sample.weights, sample.clusters, [*sample.absorbed, *self.codes.values()])
             self._stages.append((span, span.residual(root * controls)))
             span = span.including(self._stages[1][1])
-        self.adjusted = Search(span, targets, CONTROL_MISTAKES).grow(controls)
+        self.adjusted = Search(span, targets, CONTROL_MISTAKES, CONTROL_ROWS).grow(
+            controls, controls[:, :0]
+        )
         self.control_functions = span.spare - self.adjusted.spare
 
         span = self.adjusted.including(self.adjusted.residual(root * instruments))
-        search = Search(span, root * side_by_side(self.lines, bends), INSTRUMENT_MISTAKES)
+        search = Search(
+            span, root * side_by_side(self.lines, bends), INSTRUMENT_MISTAKES, INSTRUMENT_ROWS
+        )
         self.exogenous = search.grow(instruments, controls)
-        self.instruments = side_by_side(*self.exogenous.blocks[len(self.adjusted.blocks) :])
+        self.instruments = self.exogenous.basis[:, self.adjusted.basis.shape[1] :]
 
     def moments(self, instruments: Floats) -> Floats:
         """Each instrument's inner products with the model's columns, a row for each."""
@@ -76,14 +83,14 @@ class Frame:
 
         Returns the columns q and the scores. Codes are held fixed, unless that fixes the control.
         """
-        duals, scores = np.zeros_like(self._stages[0][1]), np.zeros_like(self._stages[0][1])
+        duals, scores = (np.zeros(self._stages[0][1].shape, order="F") for _ in range(2))
         for span, lines in self._stages:
             gram = lines.T @ lines
             inverse = whitener(gram) @ whitener(gram).T
             known = np.isclose((inverse @ gram).diagonal(), 1)
-            duals[:, known] = (inverse[known] @ lines.T).T
             whole = span.including(lines)
             spare = whole.spare + nested_effects(span.factors, span.clusters)
             errors = whole.residual(remainder) * np.sqrt(len(lines) / spare)
-            scores[:, known] = duals[:, known] * errors
+            np.copyto(duals, (inverse @ lines.T).T, where=known)
+            np.multiply(duals, errors, out=scores, where=known)
         return duals, scores

@@ -18,8 +18,9 @@ class Moments:
     def __init__(self, frame: Frame) -> None:
         self._span = span = frame.exogenous
         d, lines = frame.d, span.root[:, None] * frame.lines
-        # Where the controls explain the instruments, columns of zeros stand in for them.
-        basis = np.pad(frame.instruments, ((0, 0), (0, max(d - frame.instruments.shape[1], 0))))
+        basis = frame.instruments
+        if basis.shape[1] < d:  # the controls explain the instruments, and zeros stand in for them
+            basis = np.pad(basis, ((0, 0), (0, d - basis.shape[1])))
         turn, triangle = np.linalg.qr(basis.T @ lines, mode="complete")
         self.instruments: Floats = (turn.T @ basis.T).T
         self._inflation = span.inflation(self.instruments[:, 0])
@@ -39,14 +40,17 @@ class Moments:
         noise = np.linalg.norm(self.scores(self.missed @ mix)[:, :d] @ triangle[:d] @ mix)
         self.strength = float(max(mix @ signal @ mix, 0) / max(noise, NEGLIGIBLE))
 
-    def scores(self, errors: Floats) -> Floats:
-        """Each unit's share in the moments of `errors`; their sums of products are covariances.
+    def scores(self, errors: Floats, *others: Floats) -> Floats:
+        """Each unit's share in the moments of `errors`, then in the sums of any `others`.
 
-        A last row holds the spread of the part that was taken out.
+        Their sums of products are covariances. A last row holds the spread of the part taken out.
         """
-        d, count = self._own.shape[1], self.instruments.shape[1]
-        scores = np.zeros((self._span.units + 1, count), order="F")
-        products = self.instruments * (self._inflation * errors)[:, None]
-        scores[:-1] = cluster_sums(products, self._span.clusters)
+        span, d, count = self._span, self._own.shape[1], self.instruments.shape[1]
+        scores = np.zeros((span.units + 1, count + len(others)), order="F")
+        errors_as_drawn = self._inflation * errors
+        for j, instrument in enumerate(self.instruments.T):
+            scores[:-1, j] = cluster_sums(instrument * errors_as_drawn, span.clusters)
+        for j, column in enumerate(others, count):
+            scores[:-1, j] = cluster_sums(column, span.clusters) / np.sqrt(1 - 1 / span.units)
         scores[-1, :d] = errors @ self._own / np.sqrt(max(count - d, 1))
         return scores

@@ -6,7 +6,12 @@ the targets beyond chance. A true term passes once there are enough rows, so the
 the data.
 """
 
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.special import chdtri, fdtrc, stdtrit
 
 from vtecore.arrays import NEGLIGIBLE, Floats, Ints, cluster_sums, side_by_side
@@ -20,60 +25,102 @@ SEEDS, SEEDS_EACH = 30, 6
 # The classical t² is cheap but rough. A candidate gets the robust test if that reaches this share
 # of the critical value, and at most so many of a family do.
 PROMISING, SHORTLIST = 0.5, 30
+# A large sample is searched in runs of this many rows, so that small groups stay together.
+RUN = 64
 # Whole numbers are read as codes if an effect for each beats a trend at this level, and if the
 # average one meets this many values of the instruments.
 CODES_LEVEL, REPEATS = 0.05, 1.5
 
 
+class Term(NamedTuple):
+    """A function's values on the rows searched, and a way to get them on all the rows."""
+
+    values: Floats
+    everywhere: Callable[[], Floats]
+
+    def times(self, other: Term, scale: float) -> Term:
+        """The product of the two, multiplied by `scale`."""
+        values = scale * self.values * other.values
+        return Term(values, cache(lambda: scale * self.everywhere() * other.everywhere()))
+
+
 class Search:
-    """A span that grows by the candidates that predict any of the `targets`.
+    """Grows a span by the candidates that predict any of the `targets`, on about `most` rows.
 
     `mistakes` is the number of useless bends that it may expect to admit; the same for products.
     """
 
-    def __init__(self, span: Span, targets: Floats, mistakes: float) -> None:
+    def __init__(self, span: Span, targets: Floats, mistakes: float, most: int) -> None:
+        self._whole, self._rows = span, np.arange(len(targets))
+        if len(targets) > most:
+            finest = max(span.factors, key=np.max, default=0)
+            order = np.argsort(2 * finest + targets[:, 0])
+            runs = np.arange(len(order)) // RUN
+            self._rows = np.sort(order[runs * most % len(order) < most])
+            span, targets = span.restricted(self._rows), targets[self._rows]
         self.span, self.unexplained = span, span.residual(targets)
         self.room = min(MAX_FUNCTIONS, span.spare // ROWS_A_FUNCTION)
         self._for_bends = self._for_products = mistakes / targets.shape[1]
+        self._admitted: list[Term] = []
 
-    def grow(self, variables: Floats, *partners: Floats) -> Span:
+    def grow(self, variables: Floats, partners: Floats) -> Span:
         """Offer functions of the `variables`, and their products with the `partners`."""
-        if not variables.size:
+        lines, others = ([Term(x[self._rows], x.view) for x in m.T] for m in (variables, partners))
+        curved = [
+            x for x in lines if np.any((x.values > x.values.min()) & (x.values < x.values.max()))
+        ]
+        parents = lines + self._offer_products(lines, others)
+        parents += [*self._offer_bends(x, len(curved)) for x in curved]
+        latest: list[Term] = []
+        while latest := self._offer_products(parents + latest, others):
+            pass
+        if len(self._rows) == len(variables):
             return self.span
-        found = [variables, self._offer_products(variables, *partners)]
-        curved = [x for x in variables.T if np.any((x > x.min()) & (x < x.max()))]
-        parents = side_by_side(*found, *(self._offer_bends(x, len(curved)) for x in curved))
-        latest = self._offer_products(parents, *partners)
-        while latest.size:
-            latest = self._offer_products(side_by_side(parents, latest), *partners)
-        return self.span
+        columns = side_by_side(variables[:, :0], *(term.everywhere() for term in self._admitted))
+        columns *= self._whole.root[:, None]
+        return self._whole.including(self._whole.residual(columns))
 
-    def _offer_bends(self, x: Floats, variables: int) -> Floats:
+    def _offer_bends(self, x: Term, variables: int) -> list[Term]:
         """Returns the bends to be multiplied: those admitted, and this variable's seeds."""
-        spline = Spline(x, self.span.shares)
+        spline = Spline(x.values, self.span.shares)
         bends = spline.bends()
+
+        @cache
+        def design() -> csr_array:
+            return spline.at(x.everywhere().clip(x.values.min(), x.values.max()))
+
+        def bend(j: int) -> Term:
+            return Term(spline.design @ bends[:, j], lambda: design() @ bends[:, j])
+
         # The shares 1/2, 1/6, 1/12, … of the mistakes favour the smoothest.
         order = np.arange(1, bends.shape[1] + 1)
         levels = self._for_bends / variables / (order * (order + 1))
         sums = bends.T @ (spline.design.T @ (self.span.root[:, None] * self.unexplained))
         tried = self._shortlist(sums, levels)
-        admitted = tried[self._admit(spline.design @ bends[:, tried], levels[tried])]
+        admitted = tried[self._admit([bend(j) for j in tried], levels[tried])]
         seeds = order[: min(SEEDS // variables, SEEDS_EACH)] - 1
-        return np.asarray(spline.design @ bends[:, np.union1d(admitted, seeds)])
+        return [bend(j) for j in np.union1d(admitted, seeds)]
 
-    def _offer_products(self, terms: Floats, *partners: Floats) -> Floats:
+    def _offer_products(self, terms: list[Term], partners: list[Term]) -> list[Term]:
         """Returns the products admitted. Each round may make half the mistakes of the last."""
+        if not terms:
+            return []
         self._for_products /= 2
-        factors, root = side_by_side(terms, *partners), self.span.root[:, None]
-        left, right = np.triu_indices(terms.shape[1], m=factors.shape[1])
-        lengths = np.sqrt(((root * terms) ** 2).T @ factors**2)[left, right].clip(min=NEGLIGIBLE)
-        sums = [
-            ((terms * r[:, None]).T @ factors)[left, right] for r in (root * self.unexplained).T
-        ]
+        both, root = terms + partners, self.span.root[:, None]
+        factors = side_by_side(*(term.values for term in both))
+        left, right = np.triu_indices(len(terms), m=len(both))
+
+        def sums(values: Floats, weights: Floats) -> Floats:
+            return np.asarray(
+                ((values[:, : len(terms)] * weights[:, None]).T @ values)[left, right]
+            )
+
+        scales = sums(factors**2, self.span.shares).clip(min=NEGLIGIBLE**2) ** -0.5
+        slopes = np.transpose([scales * sums(factors, r) for r in (root * self.unexplained).T])
         levels = np.full(len(left), self._for_products / len(left))
-        tried = self._shortlist((sums / lengths).T, levels)
-        products = terms[:, left[tried]] * factors[:, right[tried]] / lengths[tried]
-        return np.asarray(products[:, self._admit(products, levels[tried])])
+        tried = self._shortlist(slopes, levels)
+        products = [both[left[j]].times(both[right[j]], scales[j]) for j in tried]
+        return [products[j] for j in self._admit(products, levels[tried])]
 
     def _merit(self, slopes: Floats, levels: Floats) -> Floats:
         """For each candidate of length 1, its largest classical t² over the critical value."""
@@ -85,10 +132,12 @@ class Search:
         best = np.argsort(-merit)[:SHORTLIST]
         return best[merit[best] > PROMISING]
 
-    def _admit(self, candidates: Floats, levels: Floats) -> Ints:
+    def _admit(self, candidates: list[Term], levels: Floats) -> Ints:
         """Admit, best first, those that pass a test robust to uneven noise and to clusters."""
         span, admitted = self.span, []
-        columns = span.residual(np.multiply(candidates, span.root[:, None], order="F"))
+        if not candidates:
+            return np.empty(0, dtype=np.intp)
+        columns = span.residual(side_by_side(*(span.root * term.values for term in candidates)))
         gram, cross = columns.T @ columns, columns.T @ self.unexplained
         # Column j of `columns @ mix` is what the admitted candidates leave of candidate j.
         mix, untried = np.eye(len(levels)), np.ones(len(levels), dtype=bool)
@@ -111,6 +160,7 @@ class Search:
                 admitted.append(best)
         if admitted:
             self.span = span.including(columns[:, admitted])
+            self._admitted += [candidates[j] for j in admitted]
         return np.array(admitted, dtype=np.intp)
 
 

@@ -12,7 +12,15 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import cg
 
-from vtecore.arrays import NEGLIGIBLE, Floats, Ints, cluster_sums, effective_size, orthonormal
+from vtecore.arrays import (
+    NEGLIGIBLE,
+    Floats,
+    Ints,
+    cluster_sums,
+    effective_size,
+    orthonormal,
+    side_by_side,
+)
 
 # The effects are solved for until this share of a column's length is left in their equations.
 TOLERANCE = 1e-12
@@ -33,7 +41,8 @@ class Span:
         self.root: Floats = np.sqrt(self.shares)
         self.clusters, self.factors = clusters, tuple(factors)
         self.units = len(weights) if clusters is None else int(clusters.max()) + 1
-        self.blocks = [] if factors else [self.root[:, None]]  # orthonormal, and free of effects
+        # Orthonormal, and free of the effects, which hold the constant if there are any.
+        self.basis: Floats = self.root[:, None][:, : not factors]
         if factors:
             self._levels = sparse.hstack([self.indicators(codes) for codes in factors], "csr")
             self._gram = (self._levels.T @ self._levels).tocsr()
@@ -42,7 +51,7 @@ class Span:
     def spare(self) -> int:
         """The rows less the columns and effects. Effects that repeat each other count twice."""
         effects = sum(int(codes.max()) for codes in self.factors) + bool(self.factors)
-        return max(len(self.root) - effects - sum(block.shape[1] for block in self.blocks), 1)
+        return max(len(self.root) - effects - self.basis.shape[1], 1)
 
     def to_rows(self, values: Floats) -> Floats:
         """Repeat each unit's value for its rows. A unit is a cluster, or else a single row."""
@@ -59,20 +68,30 @@ class Span:
 
     def residual(self, columns: Floats) -> Floats:
         """What the span leaves unexplained."""
-        if self.factors and columns.size:
-            sides = zip((self._levels.T @ columns).T, np.linalg.norm(columns, axis=0), strict=True)
-            effects = [cg(self._gram, b, rtol=0, atol=TOLERANCE * size)[0] for b, size in sides]
-            columns = np.asfortranarray(columns - self._levels @ np.transpose(effects))
-        for block in self.blocks:
-            fitted = ((columns.T @ block) @ block.T).T
-            columns = np.subtract(columns, fitted, out=fitted)
-        return columns
+        if self.factors:
+            columns = np.array(columns, order="F")
+            for column in columns.T:
+                slack = TOLERANCE * np.linalg.norm(column)
+                effects, _ = cg(self._gram, self._levels.T @ column, rtol=0, atol=slack)
+                column -= self._levels @ effects
+        fitted = ((columns.T @ self.basis) @ self.basis.T).T
+        return np.subtract(columns, fitted, out=fitted)
 
     def including(self, residuals: Floats) -> Self:
         """The span with more columns, from which it has been taken out already."""
         wider = copy(self)
-        wider.blocks = [*self.blocks, orthonormal(residuals)]
+        wider.basis = side_by_side(self.basis, orthonormal(residuals))
         return wider
+
+    def restricted(self, rows: Ints) -> Span:
+        """The same columns and effects, fitted on some of the rows."""
+
+        def renumbered(codes: Ints) -> Ints:
+            return np.unique(codes[rows], return_inverse=True)[1]
+
+        clusters = None if self.clusters is None else renumbered(self.clusters)
+        part = Span(self.shares[rows], clusters, [renumbered(codes) for codes in self.factors])
+        return part.including(part.residual(self.basis[rows]))
 
     def inflation(self, instrument: Floats) -> Floats:
         """For each row, the factor that undoes what the fit took from its unit's score Σ q_i e_i.
@@ -82,14 +101,15 @@ class Span:
         in the clusters take nothing, since q sums to zero in each of their levels.
         """
         q = np.ones_like(instrument) if self.clusters is None else instrument
-        units = np.arange(len(q)) if self.clusters is None else self.clusters
         lengths = cluster_sums(q**2, self.clusters).clip(min=NEGLIGIBLE**2)
         taken = np.zeros(self.units)
-        for column in (column for block in self.blocks for column in block.T):
+        for column in self.basis.T:
             taken += cluster_sums(q * column, self.clusters) ** 2
         kept = 1 - taken / lengths
         for codes in self.factors:
-            overlaps = _one_a_row(q, units).T @ self.indicators(codes)
+            overlaps = self.indicators(codes)
+            if self.clusters is not None:
+                overlaps = _one_a_row(q, self.clusters).T @ overlaps
             kept *= 1 - overlaps.power(2).sum(axis=1) / lengths
         return np.asarray(self.to_rows(kept.clip(min=NEGLIGIBLE)) ** -0.5)
 
