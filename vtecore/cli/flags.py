@@ -71,7 +71,7 @@ VTE: list[Decorator] = [
     _column("--treatment", required=True, help="The treatment, with two values."),
     _list("--covariates", help="Columns measured before treatment; none if it was randomised."),
     click.option(
-        "--treated", metavar="LABEL", help="The treated arm; 0/1 and TRUE/FALSE need none."
+        "--treated", metavar="LABEL", help="The treated arm; 0/1, TRUE/FALSE, Yes/No need none."
     ),
     _column("--given", help="Estimate the variance within each value of this column."),
     _list("--at", help="The values of --given to estimate at."),
