@@ -28,6 +28,7 @@ from vtecore.variance.plugin import paper_cvte, paper_vte
 from vtecore.variance.records import Regressor
 
 MAX_REPLICATES = 100_000
+NEGATIVE = "The published formula gave a negative variance, which is shown as it is."
 
 
 @refusing
@@ -92,6 +93,8 @@ def vte(
     sample, matrix = checked.sample(checked.table.columns["covariates"], method == "paper")
     if method == "paper":
         fit = paper_vte(sample, bandwidth=bandwidth, penalty=penalty)
+        if fit.vte < 0:
+            checked.table.notes.append(NEGATIVE)
     else:
         with _naming_the_column(matrix), _blas_for(learner):
             fit = debiased_vte(sample, learner=learner, seed=seed)
@@ -144,6 +147,8 @@ def cvte(
         sample, _ = checked.sample(columns, as_given=True)
         column = 0 if is_inside else None
         fit = paper_cvte(sample, conditioning, column=column, bandwidth=bandwidth, penalty=penalty)
+        if fit.cvte.estimate.min() < 0:
+            checked.table.notes.append(NEGATIVE)
     else:
         if not is_inside and conditioning.kind != "treatment":
             columns = [*columns, wanted.column]

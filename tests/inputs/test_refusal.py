@@ -40,9 +40,6 @@ def test_its_traceback_has_one_frame_of_ours(call):
 
 
 def test_the_published_methods_limits_are_put_into_words(monkeypatch):
-    sobolev = vc.ame("y", "z", "w", data=market(60), method="paper", kernel="sobolev", n_boot=9)
-    with pytest.raises(Refusal, match=r"at has 50, .* treatment's range only"):
-        sobolev.curve([0, 50])
     monkeypatch.setattr("vtecore.iv.paper.MAX_OPERATIONS", 100)
     with pytest.raises(Refusal, match=r"operations.*lower n_boot="):
         vc.ame("y", "z", "w", data=market(60), method="paper")

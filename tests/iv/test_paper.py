@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.reference import onestep
+from vtecore import ame
 from vtecore.data.iv_designs import bump, quadratic, two_endogenous
 from vtecore.iv import paper
 from vtecore.iv.paper import PENALTIES, OneStep, paper_ame
@@ -130,9 +131,9 @@ def test_a_pickled_fit_keeps_its_intervals_and_bands():
 
 
 def test_a_penalty_at_the_end_of_the_grid_is_noted(monkeypatch):
-    assert paper_ame(bump(200).sample, n_boot=1).notes == ()
+    assert ame(*bump(200).arguments, method="paper", n_boot=1).notes == ()
     monkeypatch.setattr(paper, "PENALTIES", np.array([0.1, 1.0, 10.0]))
-    assert "0.1, an end of its grid" in paper_ame(bump(200).sample, n_boot=1).notes[0]
+    assert "0.1, an end of its grid" in ame(*bump(200).arguments, method="paper", n_boot=1).notes[0]
 
 
 def test_the_sobolev_curve_stops_at_the_data():

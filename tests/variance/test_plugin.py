@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from tests.reference import variance_paper as reference
+from vtecore import vte
 from vtecore.variance.plugin import MAX_ROWS, paper_cvte, paper_vte
 from vtecore.variance.records import Conditioning, TreatmentSample
 
@@ -78,7 +79,6 @@ def test_the_parts_and_bounds_come_from_the_same_fits():
     assert fit.bounds == pytest.approx((fit.vte - coupling, fit.vte + coupling))
     assert fit.sensitivity(0.25) == pytest.approx(fit.vte - coupling / 4)
     assert np.isnan([fit.vte.std_error, *fit.vte.conf_int()]).all()
-    assert fit.notes == ()
 
 
 @pytest.mark.parametrize("p", [0, 2])
@@ -126,7 +126,12 @@ def test_a_negative_value_is_returned_with_a_note():
     fit = paper_vte(sample, bandwidth=1.0, penalty=1e-4)
     assert fit.vte == pytest.approx(reference.vte(*arrays(sample), 1.0, 1e-4))
     assert fit.vte < 0
-    assert "negative" in fit.notes[0]
+    x = np.linspace(0, 1, 60)
+    published = {"method": "paper", "bandwidth": 1.0, "penalty": 1e-4}
+    result = vte(1 + x + x**2 / 9, x > 0.8, x, **published)
+    assert result.estimate < 0
+    assert "negative" in result.notes[0]
+    assert vte(np.sin(99 * x), x > 0.8, x, **published).notes == ()
 
 
 def test_too_many_rows_are_refused_with_the_alternative():

@@ -25,11 +25,6 @@ def refusing[**P, R](function: Callable[P, R]) -> Callable[P, R]:
 
 def _worded(limit: PastLimit, function: str) -> Refusal:
     found, most = limit.found, limit.most
-    if limit.quantity == "at":
-        return Refusal(
-            f"at has {found:g}, but the Sobolev kernel is defined on the treatment's range only.",
-            f"Give points from {limit.least:g} to {most:g}.",
-        )
     default = {"vte": "debiased", "cvte": "debiased", "ame": "adaptive"}.get(function)
     subject = Option("method", "paper") if default else function
     instead = t"the default, {Option('method', default)}" if default else "vte or ame"

@@ -159,14 +159,13 @@ def paper_ame(
     rng = np.random.default_rng(seed)
     units = np.arange(n) if sample.clusters is None else sample.clusters
     first_fold = (rng.permutation(int(units.max()) + 1) % 2)[units].astype(float)
-    notes = []
+    is_at_edge = False
     if penalty is None:
         # Squeezed onto [0, 1], a curve has a norm hundreds of times larger.
         grid = PENALTIES / 1000 if kernel == "sobolev" else PENALTIES
         best = int(problem.cross_validate(sample.weights, first_fold, grid).argmin())
         penalty = float(grid[best])
-        if best in (0, len(grid) - 1):
-            notes.append(f"Cross-validation chose the penalty {penalty:g}, an end of its grid.")
+        is_at_edge = best in (0, len(grid) - 1)
 
     slopes = factor.extend(slope(z, centres)) / unit
     theta, c, beta = _replicate(problem, slopes, sample.weights, units, penalty, n_boot, rng)
@@ -186,5 +185,5 @@ def paper_ame(
             "treatment_rank": len(centres),
             "instrument_rank": problem.instrument_factor.shape[1],
         },
-        notes=tuple(notes),
+        penalty_is_at_edge=is_at_edge,
     )

@@ -111,6 +111,10 @@ class MarginalResult(Result[MarginalFit]):
     @property
     def notes(self) -> tuple[str, ...]:
         """What was dropped, and anything else that a reader should know."""
+        if self._fit.penalty_is_at_edge:
+            penalty = self.diagnostics["penalty"]
+            edge = f"Cross-validation chose the penalty {penalty:g}, an end of its grid."
+            return (*super().notes, edge)
         return super().notes + (() if self.method == "paper" else tuple(self._cautions()))
 
     def curve(self, at: Any = None) -> Curve:

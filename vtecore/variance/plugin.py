@@ -47,7 +47,6 @@ def paper_vte(
         bounds=(float(sensitivity(1.0)), float(sensitivity(-1.0))),
         sensitivity=sensitivity,
         diagnostics={"bandwidth": bandwidth, **penalties},
-        notes=_notes(estimate),
     )
 
 
@@ -95,7 +94,6 @@ def paper_cvte(
         cvte=Band(given.at, estimate, np.full_like(estimate, np.nan)),
         bounds=(np.minimum(*ends), np.maximum(*ends)),
         diagnostics=chosen | penalties,
-        notes=_notes(estimate.min()),
     )
 
 
@@ -125,8 +123,3 @@ def _same_category(left: Floats, right: Floats) -> Floats:
 def _sensitivity(moments: Moments, shares: Floats, rho: float) -> Estimate:
     s0, s1 = formulas.standard_deviations(moments)
     return Estimate(formulas.vte_at_correlation(moments, s0, s1, rho, shares))
-
-
-def _notes(lowest: float) -> tuple[str, ...]:
-    negative = "The published formula gave a negative variance, which is shown as it is."
-    return (negative,) if lowest < 0 else ()
