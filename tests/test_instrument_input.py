@@ -163,7 +163,7 @@ def test_whole_numbers_that_are_codes_get_an_effect_for_each_value(regions):
     result = vc.ame(z + 2 * level + x + u, z, w + level, pd.DataFrame({"region": region, "x": x}))
     assert_finds_one(result)
     assert result.coefficients["x"] == pytest.approx(1, abs=0.07)
-    assert "'region' act like codes" in result.notes[0]
+    assert "'region' may be codes" in result.notes[0]
 
 
 def test_whole_numbers_that_fix_the_instrument_stay_an_amount():
@@ -171,9 +171,10 @@ def test_whole_numbers_that_fix_the_instrument_stay_an_amount():
     size = 10 + np.arange(3000) % 150
     w = size % 7 / 2
     z = w + u + e
-    result = vc.ame(z + size / 50 + u, z, w, size)
+    result = vc.ame(z + size / 50 + (size / 50 - 1.69) ** 2 + u, z, w, size)
     assert_finds_one(result)
     assert result.coefficients["controls"] == pytest.approx(0.02, rel=0.1)
+    assert "hardly vary given" in result.notes[0]
 
 
 def panel(firms, years):

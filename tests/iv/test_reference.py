@@ -20,12 +20,19 @@ def panel():
     return replace(s, absorbed=(s.clusters, np.arange(N) % 7))
 
 
+def rule():
+    s, size = bump(N, 2).sample, np.arange(N)[:, None] % 40.0
+    z = s.treatment + size[:, 0] % 7 / 2
+    return replace(s, outcome=s.outcome + z, treatment=z, instruments=size % 7, controls=size)
+
+
 SAMPLES = {
     "bending": world(N, 1, sampling="plain", controls="bending", treatment="censored").sample,
     "codes": world(N, 2, sampling="weights", controls="codes", treatment="coarse").sample,
     "two": world(N, 3, sampling="two endogenous", controls="interacting", strength=0.8).sample,
     "clusters": world(N, 4, sampling="clusters", controls="none", instrument="few values").sample,
     "panel": panel(),
+    "rule": rule(),
     "useless": bump(N, 1, strength=0.0).sample,
 }
 
@@ -75,7 +82,7 @@ def test_the_estimate_curve_and_coefficients_agree_with_their_intervals(name):
         (search, "PROMISING", 0.9),
         (search, "SHORTLIST", 2),
         (search, "CODES_LEVEL", 0.0),
-        (search, "REPEATS", 9.0),
+        (frame, "REPEATS", 9.0),
     ],
 )
 def test_they_stop_agreeing_if_a_constant_changes(module, constant, value, monkeypatch):

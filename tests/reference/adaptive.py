@@ -123,10 +123,9 @@ class Dense:
             turn += 1
         return basis
 
-    def codes(self, x, basis, factors, targets, instruments):
+    def codes(self, x, basis, factors, targets):
         values, codes = np.unique(x, return_inverse=True)
-        met = len(np.unique(np.c_[codes, instruments], axis=0)) / len(values)
-        if (x % 1).any() or len(values) < 3 or met < 1.5:
+        if (x % 1).any() or len(values) < 3:
             return []
         errors, extra = self.left(basis, targets), len(values) - 2
         inside = (self.left(self.indicators(codes), errors) ** 2).sum(axis=0)
@@ -188,8 +187,14 @@ def adaptive(y, z, w, x, endogenous, weights, clusters, absorbed, at):
     stages = w @ np.linalg.pinv(s.left(basis, root * w)) @ (root * lines)
     tilt = lines @ np.linalg.pinv(s.left(basis, root * lines)) @ (root * y)
     targets = root * np.hstack([lines, y - tilt, stages, leading[:, :1]])
-    factors = [*absorbed, *(c for j in given.T for c in s.codes(j, basis, absorbed, targets, w))]
-    adjusted = s.search(np.hstack([s.effects(factors), root * x]), factors, targets, x, x[:, :0], 2)
+    factors, tested = list(absorbed), (targets, 2)
+    for codes in [c for column in given.T for c in s.codes(column, basis, absorbed, targets)]:
+        if len(np.unique(np.c_[codes, w], axis=0)) >= 1.5 * len(set(codes)):
+            factors.append(codes)
+        elif len(s.members) >= 1.5 * len(set(codes)):
+            tested = root * (y - tilt), 2 / targets.shape[1]
+    targets, mistakes = tested
+    adjusted = s.search(np.hstack([s.effects(factors), root * x]), factors, targets, x, x[:, :0], mistakes)
     targets = root * np.hstack([lines, leading])
     exogenous = s.search(np.hstack([adjusted, root * w]), factors, targets, w, x, 0.5)
 

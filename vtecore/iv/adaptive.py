@@ -67,6 +67,7 @@ def adaptive_ame(sample: InstrumentSample, *, n_boot: int = 499, seed: int = 0) 
             "degrees_of_freedom": df,
         },
         codes=tuple(frame.codes),
+        fixing=tuple(frame.fixing),
     )
 
 

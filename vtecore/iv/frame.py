@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from vtecore.arrays import Floats, location_scale, side_by_side, whitener
+from vtecore.arrays import Floats, Ints, location_scale, side_by_side, whitener
 from vtecore.iv.basis import Spline
 from vtecore.iv.records import InstrumentSample
-from vtecore.iv.search import Search, as_codes
+from vtecore.iv.search import Search, as_codes, values_met
 from vtecore.iv.span import Span, nested_effects
 
 # The mistakes that each search may expect. A useless function of the controls costs one row, but
@@ -16,6 +16,8 @@ CONTROL_MISTAKES, INSTRUMENT_MISTAKES = 2.0, 0.5
 CONTROL_ROWS, INSTRUMENT_ROWS = 50_000, 20_000
 # A function of the instruments is of use if it predicts a line, or one of this many bends.
 TARGET_BENDS = 4
+# Codes must meet this many values of the instruments on average, or their effects leave none.
+REPEATS = 1.5
 
 
 class Frame:
@@ -50,13 +52,24 @@ class Frame:
         slopes = np.linalg.lstsq(unexplained[:, :d], unexplained[:, d])[0]
         for columns in (targets, unexplained):
             columns[:, d] -= columns[:, :d] @ slopes
-        found = (as_codes(x, span, unexplained, instruments) for x in sample.controls.T)
-        self.codes = {j: codes for j, codes in enumerate(found) if codes is not None}
+        self.codes: dict[int, Ints] = {}
+        self.fixing: list[int] = []
+        for j, x in enumerate(sample.controls.T):
+            if (codes := as_codes(x, span, unexplained)) is None:
+                continue
+            if values_met(codes, instruments) >= REPEATS:
+                self.codes[j] = codes
+            elif span.units >= REPEATS * (codes.max() + 1):
+                self.fixing.append(j)
+        mistakes = CONTROL_MISTAKES
+        if self.fixing:
+            # The instruments are a function of a control, and a search for it would leave none.
+            targets, mistakes = targets[:, [d]], mistakes / targets.shape[1]
         if self.codes:
             span = Span(sample.weights, sample.clusters, [*sample.absorbed, *self.codes.values()])
             self._stages.append((span, span.residual(root * controls)))
             span = span.including(self._stages[1][1])
-        self.adjusted = Search(span, targets, CONTROL_MISTAKES, CONTROL_ROWS).grow(
+        self.adjusted = Search(span, targets, mistakes, CONTROL_ROWS).grow(
             controls, controls[:, :0]
         )
         self.control_functions = span.spare - self.adjusted.spare

@@ -47,3 +47,4 @@ class MarginalFit:
     notes: tuple[str, ...] = ()  # sentences for the summary
     penalty_is_at_edge: bool = False  # of the grid that cross-validation searched
     codes: tuple[int, ...] = ()  # the controls that were given an effect for each value
+    fixing: tuple[int, ...] = ()  # the controls of which the instruments are a function

@@ -27,9 +27,8 @@ SEEDS, SEEDS_EACH = 30, 6
 PROMISING, SHORTLIST = 0.5, 30
 # A large sample is searched in runs of this many rows, so that small groups stay together.
 RUN = 64
-# Whole numbers are read as codes if an effect for each beats a trend at this level, and if the
-# average one meets this many values of the instruments.
-CODES_LEVEL, REPEATS = 0.05, 1.5
+# Whole numbers are read as codes if an effect for each value beats a trend at this level.
+CODES_LEVEL = 0.05
 
 
 class Term(NamedTuple):
@@ -164,11 +163,8 @@ class Search:
         return np.array(admitted, dtype=np.intp)
 
 
-def as_codes(x: Floats, span: Span, unexplained: Floats, instruments: Floats) -> Ints | None:
-    """The control `x` as codes, if it is whole numbers whose values predict `unexplained`.
-
-    A control that all but fixes the instruments stays an amount: as codes it would leave none.
-    """
+def as_codes(x: Floats, span: Span, unexplained: Floats) -> Ints | None:
+    """The control `x` as codes, if it is whole numbers whose values predict `unexplained`."""
     if np.any(x != np.round(x)) or np.ptp(x) < 2:
         return None
     values, codes = np.unique(x, return_inverse=True)
@@ -178,9 +174,13 @@ def as_codes(x: Floats, span: Span, unexplained: Floats, instruments: Floats) ->
     between = np.square(span.indicators(codes).T @ unexplained).sum(axis=0)
     within = (np.square(unexplained).sum(axis=0) - between).clip(min=NEGLIGIBLE)
     ratio = np.max(between / within) * (span.spare - extra) / extra
-    if fdtrc(extra, span.spare - extra, ratio) >= CODES_LEVEL:
-        return None
+    return codes if fdtrc(extra, span.spare - extra, ratio) < CODES_LEVEL else None
+
+
+def values_met(codes: Ints, instruments: Floats) -> float:
+    """How many different rows of the instruments the average code occurs with."""
+    levels = int(codes.max()) + 1
     # An arbitrary mix of columns differs wherever any of them does.
-    columns = side_by_side(codes / len(values), instruments)
-    pairs = np.unique((columns * np.random.default_rng(0).random(columns.shape[1])).sum(axis=1))
-    return codes if len(pairs) >= REPEATS * len(values) else None
+    columns = side_by_side(codes / levels, instruments)
+    mixed = (columns * np.random.default_rng(0).random(columns.shape[1])).sum(axis=1)
+    return len(np.unique(mixed)) / levels

@@ -169,8 +169,13 @@ class MarginalResult(Result[MarginalFit]):
         measures = self._fit.diagnostics
         if codes := [self._linear_names[position] for position in self._fit.codes]:
             yield (
-                f"The whole numbers in {listing(codes)} act like codes, so each value has an "
-                "effect of its own. The coefficient is the trend across them."
+                f"The whole numbers in {listing(codes)} may be codes, and a line does not fit "
+                "them, so each value has an effect of its own. The coefficient is their trend."
+            )
+        if fixing := [self._linear_names[position] for position in self._fit.fixing]:
+            yield (
+                f"The instruments hardly vary given {listing(fixing)}. The estimate rests on that "
+                "control being an amount with a smooth effect; it cannot be adjusted for as codes."
             )
         if (strength := measures["instrument_strength"]) < STRONG:
             jointly = self.data_summary.columns("endogenous")
