@@ -194,7 +194,9 @@ def adaptive(y, z, w, x, endogenous, weights, clusters, absorbed, at):
         elif len(s.members) >= 1.5 * len(set(codes)):
             tested = root * (y - tilt), 2 / targets.shape[1]
     targets, mistakes = tested
-    adjusted = s.search(np.hstack([s.effects(factors), root * x]), factors, targets, x, x[:, :0], mistakes)
+    adjusted = s.search(
+        np.hstack([s.effects(factors), root * x]), factors, targets, x, x[:, :0], mistakes
+    )
     targets = root * np.hstack([lines, leading])
     exogenous = s.search(np.hstack([adjusted, root * w]), factors, targets, w, x, 0.5)
 
