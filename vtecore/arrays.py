@@ -51,7 +51,9 @@ def cluster_sums(values: Floats, clusters: Ints | None) -> Floats:
 
 def side_by_side(*blocks: Floats) -> Floats:
     """Vectors and matrices as the columns of a new matrix, each column contiguous in memory."""
-    return np.asfortranarray(np.vstack([block.T for block in blocks]).T)
+    rows = [np.atleast_2d(block.T) for block in blocks]
+    stacked = np.empty((sum(map(len, rows)), len(blocks[0])))
+    return np.concatenate(rows, out=stacked).T
 
 
 def whitener(gram: Floats) -> Floats:

@@ -137,8 +137,9 @@ def test_a_penalty_at_the_end_of_the_grid_is_noted(monkeypatch):
 
 
 def test_the_sobolev_curve_stops_at_the_data():
-    with pytest.raises(ValueError, match="'at'"):
-        paper_ame(bump(50).sample, kernel="sobolev", n_boot=1).curve(np.array([9.0]))
+    result = ame(*bump(50).arguments, method="paper", kernel="sobolev", n_boot=1)
+    with pytest.raises(ValueError, match="within the data"):
+        result.curve(9.0)
 
 
 def test_jobs_past_the_limits_are_refused():

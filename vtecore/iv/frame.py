@@ -35,7 +35,11 @@ class Frame:
         table /= self.scales
         self.d = d = 1 + sample.endogenous.shape[1]
         model, controls, instruments = np.hsplit(table, [d + 1, d + 1 + sample.controls.shape[1]])
-        self.lines, self.outcome, root = model[:, :d], model[:, d], span.root[:, None]
+        self.lines, self.outcome, root = (
+            model[:, :d].copy("F"),
+            model[:, d].copy(),
+            span.root[:, None],
+        )
         self.spline = Spline(model[:, 0], span.shares)
         bends = self.spline.design @ self.spline.bends()[:, :TARGET_BENDS]
 
@@ -79,12 +83,14 @@ class Frame:
             span, root * side_by_side(self.lines, bends), INSTRUMENT_MISTAKES, INSTRUMENT_ROWS
         )
         self.exogenous = search.grow(instruments, controls)
-        self.instruments = self.exogenous.basis[:, self.adjusted.basis.shape[1] :]
+        parts = np.hsplit(self.exogenous.basis, [self.adjusted.basis.shape[1]])
+        self.adjusted.basis, self.instruments = parts  # views, which save memory
 
     def moments(self, instruments: Floats) -> Floats:
         """Each instrument's inner products with the model's columns, a row for each."""
-        weighted = (self.exogenous.root[:, None] * instruments).T
-        return side_by_side(*(weighted @ c for c in (self.lines, self.spline.design, self.outcome)))
+        columns, root = (self.lines, self.spline.design, self.outcome), self.exogenous.root
+        rows = [np.hstack([(root * q) @ column for column in columns]) for q in instruments.T]
+        return np.reshape(rows, (len(rows), self.d + len(self.spline.line) + 1))
 
     def remainder(self, parameters: Floats) -> Floats:
         """Y − h(Z) − D'γ, as a column."""
@@ -99,11 +105,12 @@ class Frame:
         duals, scores = (np.zeros(self._stages[0][1].shape, order="F") for _ in range(2))
         for span, lines in self._stages:
             gram = lines.T @ lines
-            inverse = whitener(gram) @ whitener(gram).T
+            white = whitener(gram)
+            inverse = white @ white.T
             known = np.isclose((inverse @ gram).diagonal(), 1)
-            whole = span.including(lines)
-            spare = whole.spare + nested_effects(span.factors, span.clusters)
-            errors = whole.residual(remainder) * np.sqrt(len(lines) / spare)
+            errors = span.residual(remainder) - lines @ (inverse @ (lines.T @ remainder))
+            spare = span.spare - white.shape[1] + nested_effects(span.factors, span.clusters)
+            errors *= np.sqrt(len(lines) / max(spare, 1))
             np.copyto(duals, (inverse @ lines.T).T, where=known)
             np.multiply(duals, errors, out=scores, where=known)
         return duals, scores

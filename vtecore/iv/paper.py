@@ -71,12 +71,8 @@ class _Expansion:
     coefficients: Floats  # α: the estimate's column, then one for each replicate
     origin: float
     unit: float
-    support: tuple[float, float]
 
     def __call__(self, at: Floats) -> Band:
-        low, high = self.support
-        for end in (at.min(), at.max()):
-            check_limit("at", end, high, low)
         values = self.kernel((at - self.origin) / self.unit, self.centres) @ self.coefficients
         estimate, deviations = values[:, 0], values[:, 1:] - values[:, :1]
         return Band(at, estimate, spread(deviations), partial(_band, estimate, deviations))
@@ -140,11 +136,10 @@ def paper_ame(
     check_limit("rows", n, MAX_ROWS)
     value: Kernel = kernels.gaussian
     slope: Kernel = kernels.gaussian_slope
-    origin, unit, support = 0.0, 1.0, (-np.inf, np.inf)
+    origin, unit = 0.0, 1.0
     if kernel == "sobolev":
         value, slope = kernels.sobolev, kernels.sobolev_slope
-        support = float(sample.treatment.min()), float(sample.treatment.max())
-        origin, unit = support[0], support[1] - support[0]
+        origin, unit = float(sample.treatment.min()), float(np.ptp(sample.treatment))
     z = (sample.treatment - origin) / unit
     factor = pivoted_cholesky(value, z, tolerance=1e-14)
     centres = z[factor.pivots]
@@ -177,8 +172,8 @@ def paper_ame(
         interval=rule.interval,
         p_value=rule.p_value,
         coefficients=tuple(_estimate(values) for values in beta.T),
-        curve=_Expansion(value, centres, alpha, origin, unit, support),
-        slope=_Expansion(slope, centres, alpha / unit, origin, unit, support),
+        curve=_Expansion(value, centres, alpha, origin, unit),
+        slope=_Expansion(slope, centres, alpha / unit, origin, unit),
         replicates=theta[1:],
         diagnostics={
             "penalty": penalty,

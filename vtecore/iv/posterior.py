@@ -51,7 +51,7 @@ def fit_curve(frame: Frame, moments: Moments) -> Fit:
         values = np.vstack([values, frame.moments(lines) / np.sqrt(n)])
     for _ in range(PASSES):
         # With few clusters the robust figure is too rough to be believed when it is the smaller.
-        robust = float(np.square(moments.scores(errors)).sum()) / count
+        robust = float(np.linalg.norm(moments.scores(errors))) ** 2 / count
         noise = max(robust, float(errors @ errors) / span.spare, NEGLIGIBLE**2 / n)
         gain, covariance, chances = posterior(values, prior, noise, variances)
         parameters = gain @ values[:, -1]

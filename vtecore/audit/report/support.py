@@ -20,7 +20,6 @@ SHOWN_COVARIATES = 12
 LABEL_WIDTH = 32
 BINS = 20
 BIN_ROWS = 10  # so that no dot is one unit's data
-PLOT_ROWS = 100_000
 
 
 def overlap(subject: Subject) -> Section:
