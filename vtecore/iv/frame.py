@@ -35,29 +35,45 @@ class Frame:
         table /= self.scales
         self.d = d = 1 + sample.endogenous.shape[1]
         model, controls, instruments = np.hsplit(table, [d + 1, d + 1 + sample.controls.shape[1]])
-        self.lines, self.outcome, root = (
-            model[:, :d].copy("F"),
-            model[:, d].copy(),
-            span.root[:, None],
-        )
+        self.lines, self.outcome = model[:, :d].copy("F"), model[:, d].copy()
         self.spline = Spline(model[:, 0], span.shares)
         bends = self.spline.design @ self.spline.bends()[:, :TARGET_BENDS]
 
+        self.codes: dict[int, Ints] = {}  # the controls read as codes, by position
+        self.fixing: list[int] = []  # those of which the instruments are a function
+        self.adjusted = self._adjust(sample, span, controls, instruments, bends[:, :1])
+        count, root = self.adjusted.basis.shape[1], span.root[:, None]
+        span = self.adjusted.including(self.adjusted.residual(root * instruments))
+        self.adjusted.basis = span.basis[:, :count]  # a view, here and below, to save memory
+        targets = root * side_by_side(self.lines, bends)
+        search = Search(span, targets, INSTRUMENT_MISTAKES, INSTRUMENT_ROWS)
+        self.exogenous = search.grow(instruments, controls)
+        self.adjusted.basis, self.instruments = np.hsplit(self.exogenous.basis, [count])
+
+    def _adjust(
+        self,
+        sample: InstrumentSample,
+        span: Span,
+        controls: Floats,
+        instruments: Floats,
+        bend: Floats,
+    ) -> Span:
+        """Add the controls to `span`: their lines, any codes, and their bends and products."""
+        d, root = self.d, span.root[:, None]
         # Each stage holds some effects, and what they leave of the controls.
         self._stages = [(span, span.residual(root * controls))]
         span = span.including(self._stages[0][1])
-        # What predicts the fitted first stages and the outcome alike would bias the slopes.
+        # What predicts the fitted first stages and the error alike would bias the slopes.
         net = span.residual(root * instruments)
-        stages = instruments @ np.linalg.lstsq(net.T @ net, net.T @ (root * self.lines))[0]
-        stages /= location_scale(stages, span.shares)[1]
-        targets = root * side_by_side(model, stages, bends[:, :1])
+        fitted = instruments @ np.linalg.lstsq(net.T @ net, net.T @ (root * self.lines))[0]
+        fitted /= location_scale(fitted, span.shares)[1]
+        targets = root * side_by_side(self.lines, self.outcome, fitted, bend)
         unexplained = span.residual(targets)
         # The outcome stands in for the error once straight lines are taken out of it.
         slopes = np.linalg.lstsq(unexplained[:, :d], unexplained[:, d])[0]
         for columns in (targets, unexplained):
             columns[:, d] -= columns[:, :d] @ slopes
-        self.codes: dict[int, Ints] = {}
-        self.fixing: list[int] = []
+
         for j, x in enumerate(sample.controls.T):
             if (codes := as_codes(x, span, unexplained)) is None:
                 continue
@@ -65,26 +81,17 @@ class Frame:
                 self.codes[j] = codes
             elif span.units >= REPEATS * (codes.max() + 1):
                 self.fixing.append(j)
-        mistakes = CONTROL_MISTAKES
-        if self.fixing:
-            # The instruments are a function of a control, and a search for it would leave none.
-            targets, mistakes = targets[:, [d]], mistakes / targets.shape[1]
         if self.codes:
             span = Span(sample.weights, sample.clusters, [*sample.absorbed, *self.codes.values()])
             self._stages.append((span, span.residual(root * controls)))
             span = span.including(self._stages[1][1])
-        self.adjusted = Search(span, targets, mistakes, CONTROL_ROWS).grow(
-            controls, controls[:, :0]
-        )
-        self.control_functions = span.spare - self.adjusted.spare
-
-        span = self.adjusted.including(self.adjusted.residual(root * instruments))
-        search = Search(
-            span, root * side_by_side(self.lines, bends), INSTRUMENT_MISTAKES, INSTRUMENT_ROWS
-        )
-        self.exogenous = search.grow(instruments, controls)
-        parts = np.hsplit(self.exogenous.basis, [self.adjusted.basis.shape[1]])
-        self.adjusted.basis, self.instruments = parts  # views, which save memory
+        mistakes = CONTROL_MISTAKES
+        if self.fixing:
+            # The instruments are a function of a control, and a search for it would leave none.
+            targets, mistakes = targets[:, [d]], mistakes / targets.shape[1]
+        adjusted = Search(span, targets, mistakes, CONTROL_ROWS).grow(controls, controls[:, :0])
+        self.control_functions = span.spare - adjusted.spare
+        return adjusted
 
     def moments(self, instruments: Floats) -> Floats:
         """Each instrument's inner products with the model's columns, a row for each."""

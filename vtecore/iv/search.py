@@ -40,7 +40,7 @@ class Term(NamedTuple):
     def times(self, other: Term, scale: float) -> Term:
         """The product of the two, multiplied by `scale`."""
         values = scale * self.values * other.values
-        return Term(values, cache(lambda: scale * self.everywhere() * other.everywhere()))
+        return Term(values, lambda: scale * self.everywhere() * other.everywhere())
 
 
 class Search:
@@ -65,9 +65,7 @@ class Search:
     def grow(self, variables: Floats, partners: Floats) -> Span:
         """Offer functions of the `variables`, and their products with the `partners`."""
         lines, others = ([Term(x[self._rows], x.view) for x in m.T] for m in (variables, partners))
-        curved = [
-            x for x in lines if np.any((x.values > x.values.min()) & (x.values < x.values.max()))
-        ]
+        curved = [x for x in lines if len(np.unique(x.values)) > 2]
         parents = lines + self._offer_products(lines, others)
         parents += [*self._offer_bends(x, len(curved)) for x in curved]
         latest: list[Term] = []
@@ -75,9 +73,11 @@ class Search:
             pass
         if len(self._rows) == len(variables):
             return self.span
-        columns = side_by_side(variables[:, :0], *(term.everywhere() for term in self._admitted))
-        columns *= self._whole.root[:, None]
-        return self._whole.including(self._whole.residual(columns))
+        columns = np.empty((len(variables), len(self._admitted)), order="F")
+        for column in columns.T:
+            column[:] = self._whole.root * self._admitted.pop().everywhere()
+        columns = self._whole.residual(columns)
+        return self._whole.including(columns)
 
     def _offer_bends(self, x: Term, variables: int) -> list[Term]:
         """Returns the bends to be multiplied: those admitted, and this variable's seeds."""
