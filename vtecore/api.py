@@ -230,6 +230,7 @@ def ame(
         )
     else:
         fit = adaptive_ame(sample, n_boot=n_boot, seed=seed)
+    extrapolates = method == "paper" and kernel != "sobolev"
     low, high = np.quantile(sample.treatment, (0.025, 0.975))
     return MarginalResult(
         fit,
@@ -238,7 +239,7 @@ def ame(
         two_stage_least_squares(sample),
         checked.linear_names,
         np.linspace(low, high, 61),
-        (float(sample.treatment.min()), float(sample.treatment.max())),
+        (-np.inf, np.inf) if extrapolates else (sample.treatment.min(), sample.treatment.max()),
     )
 
 

@@ -68,7 +68,7 @@ class MarginalResult(Result[MarginalFit]):
     """The 2SLS slope on the same data, for comparison."""
     _linear_names: tuple[str, ...]
     _grid: Floats
-    _range: Interval  # of the treatment
+    _range: Interval  # where the curve may be read
 
     @property
     def estimate(self) -> float:

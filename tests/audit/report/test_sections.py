@@ -131,3 +131,11 @@ def test_data_too_small_to_halve_are_not_judged():
     report = audit(trial(24).assign(a=[0, 1] * 12), covariates=None)
     assert list(report.checks().table["verdict"]) == ["Passed", "Not judged", "Not judged"]
     assert "too small" in report.placebo().finding
+
+
+def test_only_methods_that_absorb_categories_are_compared_on_a_panel():
+    table = market(900).assign(firm=pd.Categorical(np.arange(900) // 3))
+    roles = {"outcome": "y", "treatment": "z", "instruments": ["w"], "controls": ["firm"]}
+    text = str(Report(vc.ame(data=table, **roles), table, roles).comparison())
+    assert "2SLS" in text
+    assert "Two-stage splines" not in text

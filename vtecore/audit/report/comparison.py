@@ -24,6 +24,8 @@ VARIANCE_BASELINES: dict[str, tuple[Any, str]] = {
     "Causal forest": (baselines.causal_forest, "Aims at the explained part only."),
 }
 CODES = ("na", "not_na")
+# Methods that make a column of each category take minutes beyond this many.
+MAX_CATEGORIES = 200
 SAME_UNITS = "Depends on the columns' units and origin."
 
 
@@ -32,12 +34,15 @@ def comparison(subject: Subject) -> Section:
     refit = partial(subject.refit, subject.sample)
     row = partial(attempt, level=subject.level)
     published = DEFAULT_ONLY | {"method": "paper"}
-    rows = [
-        row("Default method", lambda: _default(subject)),
-        row("Published estimator", partial(refit, **subject.pooled | published), remark=SAME_UNITS),
-        *(_marginal_rows if subject.is_marginal else _variance_rows)(subject),
-    ]
-    table, remarks = pd.DataFrame(rows), subject.sample_remarks
+    rows, remarks = [row("Default method", lambda: _default(subject))], subject.sample_remarks
+    if _has_many_categories(subject):
+        remarks.append("The published estimator and the splines cannot absorb so many categories.")
+    else:
+        refit = partial(refit, **subject.pooled | published)
+        rows.append(row("Published estimator", refit, remark=SAME_UNITS))
+    table = pd.DataFrame(
+        rows + (_marginal_rows if subject.is_marginal else _variance_rows)(subject)
+    )
     if ignored := [name for name in DEFAULT_ONLY if subject.options.get(name) is not None]:
         who = "The published estimator and the splines" if subject.is_marginal else "The others"
         remarks.append(f"The default uses the {' and '.join(ignored)}. {who} cannot.")
@@ -58,6 +63,12 @@ def _default(subject: Subject) -> Any:
     if subject.pooled or subject.is_published:
         return subject.refit(subject.sample, **subject.pooled | PAPER_ONLY)
     return subject.on_sample
+
+
+def _has_many_categories(subject: Subject) -> bool:
+    controls = subject.sample[list(subject.result.data_summary.columns("controls"))]
+    labels = controls.select_dtypes(exclude=["number", "datetime", "datetimetz"])
+    return not subject.is_published and bool(labels.nunique().sum() > MAX_CATEGORIES)
 
 
 def _pick(options: Any, *names: str) -> dict[str, Any]:
@@ -88,7 +99,7 @@ def _marginal_rows(subject: Subject) -> list[dict[str, Any]]:
         ("2SLS", baselines.two_stage_least_squares, design, "Assumes a straight line."),
         ("Least squares", baselines.ordinary_least_squares, design, "Ignores the instruments."),
     ]
-    if "endogenous" not in design:
+    if "endogenous" not in design and not _has_many_categories(subject):
         replicates = {"n_boot": REFIT_REPLICATES, **_pick(subject.options, "seed")}
         methods.append(
             (
