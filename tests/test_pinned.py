@@ -70,6 +70,7 @@ CASES = {
     "cvte groups": partial(variance, "weighted", given="categorical"),
     "cvte arms": partial(variance, "patchy", given="treatment"),
     "ame controls": partial(marginal, iv_designs.bump, n_controls=3),
+    "ame large": partial(marginal, iv_designs.bump, 60_000, n_controls=1),
     "ame weak": partial(marginal, iv_designs.bump, strength=0.15),
     "ame useless": partial(marginal, iv_designs.bump, strength=0.0),
     "ame skewed": partial(marginal, iv_designs.skewed, 5_000),

@@ -75,6 +75,8 @@ def test_the_estimate_curve_and_coefficients_agree_with_their_intervals(name):
         (posterior, "NO_SIGNAL", 0.0),
         (frame, "CONTROL_MISTAKES", 1.0),
         (frame, "INSTRUMENT_MISTAKES", 0.25),
+        (frame, "CONTROL_ROWS", 100),
+        (frame, "INSTRUMENT_ROWS", 100),
         (search, "SEEDS", 20),
         (search, "SEEDS_EACH", 4),
         (search, "MAX_FUNCTIONS", 3),
