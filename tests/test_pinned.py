@@ -17,7 +17,7 @@ from vtecore.data.variance_designs import DESIGNS
 from vtecore.iv.adaptive import adaptive_ame
 from vtecore.variance.conditional import cvte_from_nuisances
 from vtecore.variance.debiased import vte_from_nuisances
-from vtecore.variance.nuisances import cross_fit
+from vtecore.variance.nuisances import fit_nuisances
 from vtecore.variance.records import Conditioning
 
 PINNED = Path(__file__).with_name("pinned.json")
@@ -33,7 +33,7 @@ def banded(band):
 
 def variance(name, n=700, given=None, **options):
     sample = sample_of(DESIGNS[name](n, 0, **options))
-    nuisances = cross_fit(sample)
+    nuisances = fit_nuisances(sample)
     if given:
         x = sample.covariates[:, 1]
         values = {"continuous": x, "categorical": x > 0, "treatment": sample.treated}[given]
@@ -45,7 +45,7 @@ def variance(name, n=700, given=None, **options):
     fit = vte_from_nuisances(sample, nuisances)
     parts = (fit.vte, fit.ate, fit.explained, fit.unexplained, *map(fit.sensitivity, (-0.5, 0.9)))
     bounds = [fit.bounds, fit.bounds_rule(0.9), fit.share_harmed(0.0), fit.share_harmed(1.0)]
-    return [*map(described, parts), bounds, *fit.diagnostics.values(), len(fit.notes)]
+    return [*map(described, parts), bounds, *fit.diagnostics.values()]
 
 
 def marginal(design, n=300, **options):
@@ -56,7 +56,7 @@ def marginal(design, n=300, **options):
     return [
         *(fit.estimate, fit.std_error, fit.interval(0.9, "two-sided"), tests, fit.replicates[:2]),
         *(*banded(fit.curve(at)), *banded(fit.slope(at)), *map(described, fit.coefficients[:2])),
-        *(*fit.diagnostics.values(), len(fit.notes)),
+        *fit.diagnostics.values(),
     ]
 
 

@@ -150,7 +150,7 @@ def test_jobs_past_the_size_limits_are_refused():
     with pytest.raises(ValueError, match=r"50,000.*debiased"):
         fit(table, method="paper")
     with pytest.raises(ValueError, match=r"limit is 2,000 columns.*categories of 'town'"):
-        fit(table.assign(town=pd.Categorical(table.index % 5000)))
+        fit(table[:8_000].assign(town=pd.Categorical(table.index[:8_000] % 3000)), method="paper")
 
 
 def conditional(given, table=TRIAL, covariates=COVARIATES, **options):

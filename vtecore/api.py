@@ -1,8 +1,8 @@
 """`vte`, `cvte` and `ame`: from a table to a checked sample, an estimator and a result."""
 
 import math
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable
+from functools import partial
 from numbers import Real
 from typing import Any, Literal
 
@@ -10,13 +10,12 @@ import numpy as np
 
 from vtecore.inputs.boundary import refusing
 from vtecore.inputs.conditioning import read_given
-from vtecore.inputs.encoding import Matrix
 from vtecore.inputs.instrument_sample import InstrumentData
+from vtecore.inputs.learners import UsersLearner
 from vtecore.inputs.refusal import Option, Refusal
 from vtecore.inputs.table import Missing, MissingRule, check_choice, check_whole
 from vtecore.inputs.treatment_sample import TreatmentData
 from vtecore.inputs.values import Column
-from vtecore.inputs.wording import quoted
 from vtecore.iv.adaptive import adaptive_ame
 from vtecore.iv.baselines import two_stage_least_squares
 from vtecore.iv.paper import paper_ame
@@ -24,8 +23,8 @@ from vtecore.results import ConditionalResult, MarginalResult, VarianceResult
 from vtecore.threads import one_blas_thread
 from vtecore.variance.conditional import debiased_cvte
 from vtecore.variance.debiased import debiased_vte
+from vtecore.variance.overlap import NoOverlapError
 from vtecore.variance.plugin import paper_cvte, paper_vte
-from vtecore.variance.records import Regressor
 
 MAX_REPLICATES = 100_000
 NEGATIVE = "The published formula gave a negative variance, which is shown as it is."
@@ -40,7 +39,7 @@ def vte(
     data: Any = None,
     treated: Any = None,
     method: Literal["debiased", "paper"] = "debiased",
-    learner: Regressor | None = None,
+    learner: Any = None,
     propensity: Any = None,
     weights: Any = None,
     clusters: Any = None,
@@ -63,14 +62,16 @@ def vte(
         data: A pandas or Polars DataFrame.
         treated: The label of the treated arm. 0/1 and booleans need none.
         method: "debiased", or "paper" for Xu and Mazaheri's plug-in, exactly as published.
-        learner: A scikit-learn-style regressor for the outcome, in place of the built-in one.
+        learner: A scikit-learn regressor, or a classifier for a two-valued outcome. Its
+            predictions are used as far as they improve on the built-in model's.
         propensity: The known chance of treatment, one number or one for each row.
         weights: Sample weights.
-        clusters: Labels of groups whose rows are not independent.
+        clusters: Labels of groups whose rows are not independent. Groups that hold both arms,
+            such as sites or pairs, are also adjusted for.
         missing: "raise" refuses missing and infinite values; "drop" leaves their rows out.
         na: Further values that mean missing, in any column: codes such as -99, words or labels.
         not_na: Values that only look so, such as a 999 that is an amount.
-        seed: Fixes the folds.
+        seed: Fixes the order in which the rows are taken, and a learner's random states.
         bandwidth: For "paper": the Gaussian kernel's h, by default the median distance.
         penalty: For "paper": the ridge λ, by default chosen by leave-one-out.
 
@@ -89,15 +90,16 @@ def vte(
     tuning = {"bandwidth": bandwidth, "penalty": penalty}
     _check_options(method, "debiased", design | {"learner": learner}, tuning, seed)
     roles = {"outcome": outcome, "treatment": treatment, "covariates": covariates}
-    checked = TreatmentData(roles | design, data, treated, MissingRule(missing, na, not_na))
-    sample, matrix = checked.sample(checked.table.columns["covariates"], method == "paper")
+    checked = TreatmentData(
+        roles | design, data, treated, MissingRule(missing, na, not_na), as_given=method == "paper"
+    )
+    columns = checked.table.columns["covariates"]
     if method == "paper":
-        fit = paper_vte(sample, bandwidth=bandwidth, penalty=penalty)
+        fit = paper_vte(checked.sample(columns), bandwidth=bandwidth, penalty=penalty)
         if fit.vte < 0:
             checked.table.notes.append(NEGATIVE)
     else:
-        with _naming_the_column(matrix), _blas_for(learner):
-            fit = debiased_vte(sample, learner=learner, seed=seed)
+        fit = _by_default(debiased_vte, checked, columns, learner, seed)
     return VarianceResult(fit, method, checked.table.summary(checked.arms))
 
 
@@ -112,7 +114,7 @@ def cvte(
     data: Any = None,
     treated: Any = None,
     method: Literal["debiased", "paper"] = "debiased",
-    learner: Regressor | None = None,
+    learner: Any = None,
     propensity: Any = None,
     weights: Any = None,
     clusters: Any = None,
@@ -136,7 +138,9 @@ def cvte(
     tuning = {"bandwidth": bandwidth, "penalty": penalty}
     _check_options(method, "debiased", design | {"learner": learner}, tuning, seed)
     roles = {"outcome": outcome, "treatment": treatment, "covariates": covariates, "given": given}
-    checked = TreatmentData(roles | design, data, treated, MissingRule(missing, na, not_na))
+    checked = TreatmentData(
+        roles | design, data, treated, MissingRule(missing, na, not_na), as_given=method == "paper"
+    )
     wanted = read_given(checked, at)
     conditioning, columns = wanted.conditioning, checked.table.columns["covariates"]
     others = [column for column in columns if not wanted.is_same(column)]
@@ -144,7 +148,7 @@ def cvte(
     if method == "paper":
         if is_inside:
             columns = [Column(wanted.column.name, conditioning.values), *others]
-        sample, _ = checked.sample(columns, as_given=True)
+        sample = checked.sample(columns)
         column = 0 if is_inside else None
         fit = paper_cvte(sample, conditioning, column=column, bandwidth=bandwidth, penalty=penalty)
         if fit.cvte.estimate.min() < 0:
@@ -152,9 +156,9 @@ def cvte(
     else:
         if not is_inside and conditioning.kind != "treatment":
             columns = [*columns, wanted.column]
-        sample, matrix = checked.sample(columns, as_given=False)
-        with _naming_the_column(matrix), _blas_for(learner):
-            fit = debiased_cvte(sample, conditioning, learner=learner, seed=seed)
+        fit = _by_default(
+            partial(debiased_cvte, given=conditioning), checked, columns, learner, seed
+        )
     summary = checked.table.summary(checked.arms)
     return ConditionalResult(
         fit, method, summary, wanted.shown_at, conditioning.kind == "continuous"
@@ -265,28 +269,20 @@ def _check_options(
             )
     if for_paper.get("kernel") is not None:
         check_choice("kernel", for_paper["kernel"], ("gaussian", "sobolev"))
-    learner = for_default.get("learner")
-    if learner is not None and (
-        isinstance(learner, type) or not (hasattr(learner, "fit") and hasattr(learner, "predict"))
-    ):
-        raise Refusal(
-            f"learner is {learner!r}.", "Give a regressor with fit and predict, such as Ridge()."
-        )
 
 
-def _blas_for(learner: Regressor | None) -> AbstractContextManager[Any]:
-    """The built-in learner's matrices are small, and run twice as fast on one thread as on two."""
-    return one_blas_thread() if learner is None else nullcontext()
-
-
-@contextmanager
-def _naming_the_column(covariates: Matrix) -> Iterator[None]:
-    """The core knows a column by its position only."""
+def _by_default[Fit](
+    estimator: Callable[..., Fit],
+    checked: TreatmentData,
+    columns: list[Column],
+    model: Any,
+    seed: int,
+) -> Fit:
+    sample = checked.sample(columns)
+    learner = None if model is None else UsersLearner(model, columns, sample, seed)
     try:
-        yield
-    except ValueError as error:
-        position = getattr(error, "column", None)
-        if position is None:
-            raise
-        name = quoted(covariates.sources[position])
-        raise Refusal(str(error), f"The covariate that best predicts it is {name}.") from None
+        # The process's matrices are small, and run faster on one thread than on two.
+        with one_blas_thread():
+            return estimator(sample, learner=learner, seed=seed)
+    except NoOverlapError:
+        raise checked.no_overlap(columns) from None

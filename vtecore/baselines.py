@@ -122,8 +122,8 @@ def _variance(
     not_na: Any = (),
 ) -> float:
     roles = {"outcome": outcome, "treatment": treatment, "covariates": covariates, "within": within}
-    checked = TreatmentData(roles, data, treated, MissingRule(missing, na, not_na))
-    sample, _ = checked.sample(checked.table.columns["covariates"], as_given=True)
+    checked = TreatmentData(roles, data, treated, MissingRule(missing, na, not_na), as_given=True)
+    sample = checked.sample(checked.table.columns["covariates"])
     rows = None if within is None else checked.table.numbers("within") != 0
     return estimator(sample.outcome, sample.treated, sample.covariates, within=rows)
 

@@ -1,9 +1,9 @@
 """Accuracy and coverage of the default VTE and CVTE.
 
-    python -m tests.benchmarks.variance_accuracy [main | stress | width | seeds ...]
+    python -m tests.benchmarks.variance_accuracy [small | large | paper | kinds | forest ...]
 
 rewrites those tables of book/variance-method.md, or all of them. The seed was not used in
-developing the estimator.
+developing the estimator, nor were the families of surface in HELD_OUT.
 """
 
 import sys
@@ -16,125 +16,144 @@ from tests.benchmarks.outside import run_outside
 from tests.benchmarks.pages import publish
 from tests.variance.samples import sample_of
 from vtecore.audit import simulate
-from vtecore.data.variance_designs import DESIGNS, IHDP_ROWS, oracle_vte
-from vtecore.data.variance_stress import STRESS_DESIGNS
+from vtecore.data.surfaces import FAMILIES
+from vtecore.data.variance_designs import DESIGNS, oracle_vte
+from vtecore.data.variance_worlds import world
 from vtecore.variance.conditional import cvte_from_nuisances
 from vtecore.variance.debiased import debiased_vte, vte_from_nuisances
-from vtecore.variance.nuisances import cross_fit
+from vtecore.variance.nuisances import fit_nuisances
 from vtecore.variance.records import Conditioning
 
-SEED = 388_017
-MAIN = [(name, n) for n in (500, 1_000, 5_000) for name in ("weak", "strong", "wavy")]
-STRESS = [*((design.__name__, 1_000) for design in STRESS_DESIGNS), ("ihdp", IHDP_ROWS)]
-PEER = [("weak", 500), ("wavy", 1_000), ("skewed", 500), ("binary", 500), ("earnings", 500)]
-SEEDS = [("weak", 500), ("strong", 1_000), ("wavy", 1_000), ("ihdp", IHDP_ROWS), ("wavy", 200)]
+SEED = 502_771
+HELD_OUT = ("bumps", "creases", "cliffs", "growth")
+WORLDS = {
+    family + " †" * (family in HELD_OUT): partial(world, family=family) for family in FAMILIES
+}
+HARD = {"lognormal noise": partial(world, noise="lognormal"), "`diffuse`": DESIGNS["diffuse"]}
+KINDS = ("binary", "counts", "earnings", "clustered", "weighted")
 
 
 def covers(interval, truth):
     low, high = interval
-    return np.where(np.isnan(truth), np.nan, (low <= truth) & (truth <= high))
+    return (low <= truth) & (truth <= high)
 
 
 def accuracy(*_, draw, name):
     sample = sample_of(draw)
-    nuisances = cross_fit(sample)
+    nuisances = fit_nuisances(sample)
     fit = vte_from_nuisances(sample, nuisances)
     error, around_bounds = fit.vte - draw.truth, fit.bounds_rule(0.95)
     measures = {
-        "relative_bias": error / draw.truth,
-        "absolute_error": abs(error),
-        "vte_covered": covers(fit.vte.conf_int(), draw.truth),
-        "ate_covered": covers(fit.ate.conf_int(), draw.ate),
-        "explained_covered": covers(fit.explained.conf_int(), draw.explained),
-        "lower_bound_covered": covers(around_bounds, draw.bounds[0]),
-        "upper_bound_covered": covers(around_bounds, draw.bounds[1]),
+        "Relative error": abs(error) / draw.truth,
+        "Median width": np.ptp(fit.vte.conf_int()) / draw.truth,
+        "VTE": covers(fit.vte.conf_int(), draw.truth),
+        "ATE": covers(fit.ate.conf_int(), draw.ate),
+        "Explained": covers(fit.explained.conf_int(), draw.explained),
+        "Lower bound": covers(around_bounds, draw.bounds[0]),
+        "Upper bound": covers(around_bounds, draw.bounds[1]),
     }
     if name in ("weak", "strong"):
-        measures["oracle_error"] = abs(oracle_vte(draw, name) - draw.truth)
+        measures |= {"VTE error": abs(error), "Oracle's": abs(oracle_vte(draw, name) - draw.truth)}
     if draw.cvte:
         values = draw.covariates[:, draw.given_column]
         at = np.r_[0, np.linspace(*np.quantile(values, [0.05, 0.95]), 20)]
         band = cvte_from_nuisances(sample, Conditioning(values, at, "continuous"), nuisances).cvte
-        measures["cvte_error"] = abs(band.estimate[0] - draw.cvte(0.0))
-        measures["cvte_covered"] = covers(band.conf_int(), draw.cvte(at)).mean()
-        measures["band_covered"] = covers(band.conf_int(uniform=True), draw.cvte(at)).min()
+        measures["CVTE(0) error"] = abs(band.estimate[0] - draw.cvte(0.0))
+        measures["CVTE, pointwise"] = covers(band.conf_int(), draw.cvte(at)).mean()
+        measures["CVTE, uniform"] = covers(band.conf_int(uniform=True), draw.cvte(at)).min()
     return {"estimate": fit.vte.estimate} | {key: float(value) for key, value in measures.items()}
 
 
-def width(*_, draw, name):
-    """The width of the bounds' interval, and of dualbounds' once it is cut off at zero."""
-    peer, _ = run_outside("dual_bounds", *draw.arguments)
-    ours = np.ptp(debiased_vte(sample_of(draw)).bounds_rule(0.95))
-    return {"estimate": ours, "width_over_dualbounds": ours / np.ptp(peer["interval"])}
+def against_forest(*_, draw, name):
+    forest, _ = run_outside("bayesian_forest", *draw.arguments)
+    ours = debiased_vte(sample_of(draw)).vte
+    return {
+        "estimate": ours.estimate,
+        "Relative error": abs(ours / draw.truth - 1),
+        "VTE": float(covers(ours.conf_int(), draw.truth)),
+        "The forest's error": abs(forest["estimate"] / draw.truth - 1),
+        "Its coverage": float(covers(forest["interval"], draw.truth)),
+    }
 
 
-def seed_spread(*_, draw, name):
-    fits = [debiased_vte(sample_of(draw), seed=seed).vte for seed in range(5)]
-    spread = np.std(fits, ddof=1) / np.mean([fit.std_error for fit in fits])
-    return {"estimate": spread, "seed_spread": spread}
-
-
-def measure(name, n, estimator, repeats):
-    """Each measure's mean over the repeats, and its Monte Carlo error."""
-    one = {name: DESIGNS[name]}, {estimator.__name__: partial(estimator, name=name)}
+def measure(name, design, n, estimator, repeats):
+    """A row for each repeat, and a column for each measure."""
+    one = {name: design}, {estimator.__name__: partial(estimator, name=name.strip("`"))}
     rows = simulate(*one, n, repeats=repeats, seed=SEED, n_jobs=-1).rows
     if (failures := rows["failure"][rows["failure"] != ""]).size:
         raise RuntimeError(f"{len(failures)} repeats of {name} failed: {failures.iloc[0]}")
-    values = rows[[column for column in HEADINGS if column in rows]].dropna(axis=1)
-    table = pd.DataFrame({"value": values.mean(), "mc_error": values.sem()})
-    if "oracle_error" in values:
-        ours, oracle = values["absolute_error"], values["oracle_error"]
+    return rows
+
+
+COVERAGES = ["VTE", "ATE", "Explained", "Lower bound", "Upper bound"]
+BANDS = ["CVTE, pointwise", "CVTE, uniform"]
+ON_WORLDS = ["Relative error", "Median width", *COVERAGES]
+
+
+def cell(rows, heading):
+    if heading == "Ratio":
+        ours, oracle = rows["VTE error"], rows["Oracle's"]
         ratio = ours.mean() / oracle.mean()
-        table.loc["over_oracle"] = ratio, (ours - ratio * oracle).sem() / oracle.mean()
-    return table
+        return f"{ratio:.2f} ± {(ours - ratio * oracle).sem() / oracle.mean():.2f}"
+    values = rows[heading]
+    if heading == "Median width":
+        return f"{values.median():.2f}"
+    if heading in (*COVERAGES, *BANDS, "Its coverage"):
+        return f"{100 * values.mean():.0f} ± {100 * values.sem():.0f}"
+    return f"{values.mean():.3f} ± {values.sem():.3f}"
 
 
-HEADINGS = {
-    "absolute_error": "VTE error",
-    "oracle_error": "Oracle's",
-    "over_oracle": "Ratio",
-    "cvte_error": "CVTE(0) error",
-    "relative_bias": "VTE bias, %",
-    "vte_covered": "VTE",
-    "ate_covered": "ATE",
-    "explained_covered": "Explained",
-    "lower_bound_covered": "Lower bound",
-    "upper_bound_covered": "Upper bound",
-    "cvte_covered": "CVTE, pointwise",
-    "band_covered": "CVTE, uniform",
-    "width_over_dualbounds": "Width over dualbounds'",
-    "seed_spread": "Spread over seeds, in standard errors",
-}
-COVERAGES = [key for key in HEADINGS if key.endswith("covered")]
-ERRORS = ["absolute_error", "oracle_error", "over_oracle", "cvte_error"]
-# name: the designs and sizes, what to run on them, the repeats, and each table's columns
+def publish_table(table, results, headings):
+    rows = (
+        {"Design": name, "n": f"{n:,}"} | {heading: cell(found, heading) for heading in headings}
+        for (name, n), found in results.items()
+    )
+    publish("variance-method", table, rows)
+
+
+def worlds(table, n, repeats):
+    results = {
+        (name, n): measure(name, design, n, accuracy, repeats) for name, design in WORLDS.items()
+    }
+    results["**All families**", n] = pd.concat(results.values())
+    results |= {
+        (name, n): measure(name, design, n, accuracy, repeats) for name, design in HARD.items()
+    }
+    publish_table(table, results, ON_WORLDS)
+
+
+def paper():
+    results = {
+        (f"`{name}`", n): measure(name, DESIGNS[name], n, accuracy, repeats)
+        for n, repeats in ((500, 200), (1_000, 200), (5_000, 60))
+        for name in ("weak", "strong")
+    }
+    publish_table("errors", results, ["VTE error", "Oracle's", "Ratio", "CVTE(0) error"])
+    publish_table("coverage", results, COVERAGES + BANDS)
+
+
+def kinds():
+    results = {
+        (f"`{name}`", 1_000): measure(name, DESIGNS[name], 1_000, accuracy, 80) for name in KINDS
+    }
+    publish_table("kinds", results, ON_WORLDS)
+
+
+def forest():
+    results = {("Any family", 1_000): measure("worlds", world, 1_000, against_forest, 40)}
+    publish_table(
+        "forest", results, ["Relative error", "VTE", "The forest's error", "Its coverage"]
+    )
+
+
 JOBS = {
-    "main": (MAIN, accuracy, 300, {"errors": ERRORS, "coverage": COVERAGES}),
-    "stress": (STRESS, accuracy, 100, {"stress": ["relative_bias", *COVERAGES[:5]]}),
-    "width": (PEER, width, 8, {"width": ["width_over_dualbounds"]}),
-    "seeds": (SEEDS, seed_spread, 8, {"seeds": ["seed_spread"]}),
+    "small": partial(worlds, "small", 1_000, 80),
+    "large": partial(worlds, "large", 10_000, 20),
+    "paper": paper,
+    "kinds": kinds,
+    "forest": forest,
 }
-
-
-def cell(measures, key):
-    if key not in measures.index:
-        return ""
-    value, error = measures.loc[key]
-    if key in (*COVERAGES, "relative_bias"):
-        return f"{100 * value:.1f} ± {100 * error:.1f}"
-    return f"{value:.3f} ± {error:.3f}"
-
-
-def publish_tables(results, tables):
-    for table, keys in tables.items():
-        rows = (
-            {"Design": f"`{name}`", "n": f"{n:,}"} | {HEADINGS[k]: cell(found, k) for k in keys}
-            for (name, n), found in results.items()
-        )
-        publish("variance-method", table, rows)
-
 
 if __name__ == "__main__":
     for job in sys.argv[1:] or JOBS:
-        cases, estimator, repeats, tables = JOBS[job]
-        publish_tables({case: measure(*case, estimator, repeats) for case in cases}, tables)
+        JOBS[job]()

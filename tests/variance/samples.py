@@ -7,23 +7,25 @@ from vtecore.variance.nuisances import Nuisances
 from vtecore.variance.records import TreatmentSample
 
 
-def sample(outcome, treatment, covariates, weights=None, clusters=None, propensity=None):
+def sample(outcome, treatment, covariates, weights=None, clusters=None, propensity=None, **others):
     weights = np.ones(len(outcome)) if weights is None else weights / weights.mean()
     outcome, covariates = np.asarray(outcome, float), np.asarray(covariates, float)
-    return TreatmentSample(outcome, treatment == 1, covariates, weights, clusters, propensity)
+    return TreatmentSample(
+        outcome, treatment == 1, covariates, weights, clusters, propensity, **others
+    )
 
 
 def sample_of(draw):
     return sample(*draw.arguments, draw.weights, draw.clusters)
 
 
-def nuisances(treatment, means, propensity, scales=None, errors=None):
+def nuisances(treatment, means, propensity, scales=None, **errors):
     """`means` and `scales` are (2, n)."""
-    n, arm = len(treatment), treatment.astype(np.intp)
-    split = Split.of(np.arange(n, dtype=float), arm, None, 3, np.random.default_rng(0))
-    scales = np.ones((2, n)) if scales is None else scales
-    errors = np.zeros((2, 2, n)) if errors is None else errors
-    return Nuisances(means, scales, propensity, errors, split)
+    n = len(treatment)
+    split = Split.of(np.arange(n), treatment.astype(np.intp), None, 3)
+    return Nuisances(
+        means, np.ones((2, n)) if scales is None else scales, propensity, split, **errors
+    )
 
 
 def true_nuisances(draw, **others):

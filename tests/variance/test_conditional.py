@@ -36,7 +36,8 @@ def test_the_curve_follows_noise_that_grows_seventyfold():
     at = np.array([0.7, 1.0, 1.4, 2.0])
     given = Conditioning(income, at, "continuous")
     band = debiased_cvte(sample(outcome, treatment, income[:, None]), given).cvte
-    assert band.estimate == pytest.approx(2 * at**4, rel=0.3)
+    assert close(band, 2 * at**4)
+    assert np.all(band.std_error < 0.3 * 2 * at**4)
 
 
 def test_each_category_gets_the_vte_of_its_own_rows():

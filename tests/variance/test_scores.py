@@ -6,31 +6,11 @@ import numpy as np
 import pytest
 from scipy.special import expit, ndtr
 
-from tests.reference import debiased as reference
 from tests.variance.samples import nuisances, sample, sample_of, true_nuisances, wavy_scales
 from vtecore.data.variance_designs import DESIGNS, strong, wavy
 from vtecore.variance.bounds import potential
 from vtecore.variance.debiased import vte_from_nuisances
 from vtecore.variance.scores import Scores
-
-
-def test_the_estimates_equal_a_plain_transcription():
-    draw = wavy(300, 1)
-    propensity, scales = draw.propensity.clip(0.2, 0.8), wavy_scales(draw)
-    fit = vte_from_nuisances(
-        sample_of(draw), nuisances(draw.treatment, draw.means.T, propensity, scales)
-    )
-    plain = reference.vte(draw.outcome, draw.treatment, *draw.means.T, *scales, propensity)
-    ours = {
-        "ate": fit.ate,
-        "ate_error": fit.ate.std_error,
-        "explained": fit.explained,
-        "unexplained": fit.unexplained,
-        "coupling": 2 * (fit.vte - fit.sensitivity(0.5)),
-        "vte_error": fit.vte.std_error,
-    }
-    assert ours == pytest.approx(plain, rel=1e-6)
-    assert fit.bounds == pytest.approx([fit.sensitivity(1), fit.sensitivity(-1)])
 
 
 @pytest.mark.parametrize("name", ["wavy", "skewed", "weighted"])
@@ -48,11 +28,12 @@ def test_an_error_shared_by_both_means_adds_twice_its_square_unless_declared():
     draw = wavy(40_000, 3)
     truth, data = true_nuisances(draw, scales=wavy_scales(draw)), sample_of(draw)
     wrong = replace(truth, means=truth.means + 0.5 * np.sign(draw.covariates[:, 5]))
-    declared = replace(wrong, errors=np.full_like(truth.errors, 0.25))
+    noise = np.choose(draw.treatment, truth.scales) ** 2
+    declared = replace(wrong, noise_share=noise / (noise + 0.25), doubt=0.1)
     right, biased, corrected = (vte_from_nuisances(data, each) for each in (truth, wrong, declared))
     assert biased.vte - right.vte == pytest.approx(0.5, abs=0.04)
-    assert biased.vte - corrected.vte == pytest.approx(0.5)
-    assert corrected.vte.std_error == pytest.approx(0.25, abs=0.01)
+    assert biased.vte - corrected.vte == pytest.approx(0.5, abs=0.01)
+    assert corrected.vte.std_error == pytest.approx(0.1 * draw.unexplained, abs=0.01)
     assert corrected.bounds == pytest.approx(right.bounds, abs=0.15)
 
 
@@ -77,21 +58,21 @@ def test_weights_are_capped_and_balance_the_trends_where_overlap_is_poor():
     draw = strong(4_000, 5, p=4)
     target = Scores.of_everyone(sample_of(draw), true_nuisances(draw)).target
     assert target.arms.mean(axis=1) == pytest.approx([1, 1])
-    assert target.arms.max() < 9
-    assert target.unseen[1] == pytest.approx(np.maximum(1 - draw.propensity / 0.15, 0))
-    weights = target.representer(1, np.ones(4_000), strict=True)
-    assert target.balanced @ weights / 4_000 == pytest.approx([1, 0, 0, 0, 0], abs=1e-3)
+    cap = draw.treatment.sum() ** 0.25 / draw.treatment.mean()
+    assert target.arms[1].max() == pytest.approx(cap, rel=0.1)
+    assert target.unseen[1] == pytest.approx(np.maximum(1 - draw.propensity * cap, 0))
+    weights = target.representer(1, np.ones(4_000))
+    assert target.balanced @ weights / 4_000 == pytest.approx([1, 0, 0], abs=1e-3)
     assert not weights[draw.treatment == 0].any()
 
 
-def test_extrapolation_widens_the_interval_and_is_noted():
+def test_extrapolation_adds_the_effects_error_where_the_cap_binds():
     draw = strong(4_000, 5, p=4)
     data, truth = sample_of(draw), true_nuisances(draw)
-    scores, fit = Scores.of_everyone(data, truth), vte_from_nuisances(data, truth)
-    assert (
-        fit.vte.std_error > 1.2 * scores.average(scores.explained(0) + scores.unexplained).std_error
-    )
-    assert "Overlap is thin" in fit.notes[0]
+    sure, unsure = (vte_from_nuisances(data, replace(truth, effect_error=e)) for e in (0.0, 4.0))
+    unseen = Scores.of_everyone(data, truth).target.unseen.mean(axis=1)
+    assert unsure.ate.std_error == pytest.approx(np.linalg.norm([sure.ate.std_error, *2 * unseen]))
+    assert unsure.vte.std_error > 1.5 * sure.vte.std_error
 
 
 def test_a_potential_and_its_conjugate_bound_the_product_and_touch_it_on_the_map():

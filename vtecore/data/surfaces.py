@@ -15,7 +15,7 @@ Family = Callable[[Floats, Generator], Floats]
 
 def lines(z: Floats, rng: Generator) -> Floats:
     """A plane."""
-    return _projections(z, rng, 1)[0]
+    return _projections(z, rng, 1).ravel()
 
 
 def curves(z: Floats, rng: Generator) -> Floats:

@@ -1,10 +1,13 @@
 """Random worlds for judging an estimator of the VTE: no two draws share a design."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from numpy.random import Generator
 from scipy.special import expit, ndtr
 
-from vtecore.arrays import Floats
+from vtecore.arrays import Floats, Ints
 from vtecore.data.surfaces import FAMILIES, Family
 from vtecore.data.variance_draws import Seed, VarianceDraw, assign
 
@@ -13,7 +16,7 @@ POPULATION = 100_000
 MOST_COVARIATES = 30
 MOST_CAUSES = 6
 
-COVARIATE_LAWS = (
+COVARIATE_LAWS: tuple[Callable[[Floats], Floats], ...] = (
     lambda u: u,
     lambda u: u,
     lambda u: (ndtr(u) - 0.5) * np.sqrt(12),
@@ -22,7 +25,7 @@ COVARIATE_LAWS = (
     np.sign,
 )
 # Each has mean 0 and variance 1.
-NOISES = frozendict(
+NOISES: frozendict[str, Callable[[Generator, Any], Floats]] = frozendict(
     normal=lambda rng, size: rng.standard_normal(size),
     uniform=lambda rng, size: rng.uniform(-(3**0.5), 3**0.5, size),
     skewed=lambda rng, size: (rng.gamma(4, size=size) - 4) / 2,
@@ -100,7 +103,7 @@ def world(
     )
 
 
-def _covariates(rng: Generator, n: int, shapes: np.ndarray, kinship: float) -> Floats:
+def _covariates(rng: Generator, n: int, shapes: Ints, kinship: float) -> Floats:
     """Normal scores with correlation `kinship`, each bent into its own law."""
     common = np.sqrt(kinship) * rng.standard_normal(n)
     scores = (common + np.sqrt(1 - kinship) * rng.standard_normal(n) for _ in shapes)

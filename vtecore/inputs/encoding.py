@@ -40,7 +40,7 @@ class Matrix:
 def encode(role: str, columns: Sequence[Column], rows: int, notes: list[str]) -> Matrix:
     """Numbers stay as they are; each category but the commonest becomes a 0/1 column."""
     for column in columns:
-        _check_categories(column, notes)
+        check_categories(column, notes)
     widths = [1 if column.labels is None else max(len(column.labels) - 1, 1) for column in columns]
     if sum(widths) > MAX_COLUMNS or sum(widths) * rows > MAX_CELLS:
         widest = columns[int(np.argmax(widths))]
@@ -113,7 +113,8 @@ def drop_columns(role: str, matrix: Matrix, keep: Bools, notes: list[str]) -> Ma
     return matrix.select(keep)
 
 
-def _check_categories(column: Column, notes: list[str]) -> None:
+def check_categories(column: Column, notes: list[str]) -> None:
+    """Refuse an identifier, and note labels that may be one label typed in two ways."""
     labels = column.labels or ()
     if len(labels) > max(len(column.values) / 2, 10):
         raise Refusal(

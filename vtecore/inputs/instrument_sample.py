@@ -8,7 +8,7 @@ import numpy as np
 from vtecore.arrays import Floats, effective_size
 from vtecore.inputs.encoding import Matrix, adds_information, correlations, drop_columns, encode
 from vtecore.inputs.refusal import Refusal
-from vtecore.inputs.roles import RoleCorrelations, refuse_reuse, single, two_roles
+from vtecore.inputs.roles import RoleCorrelations, refuse_reuse, same_order, single, two_roles
 from vtecore.inputs.table import MissingRule, Table
 from vtecore.inputs.values import Column
 from vtecore.inputs.wording import counted, listing, quoted
@@ -159,9 +159,7 @@ class InstrumentData:
                     column=name,
                 )
         for source, instrument in zip(instruments.sources, instruments.values.T, strict=True):
-            if _same_order(treatment[:1000], instrument[:1000]) and _same_order(
-                treatment, instrument
-            ):
+            if same_order(treatment, instrument):
                 raise two_roles(("treatment", name), ("instruments", source))
 
     def _check_count(self, instruments: Matrix, endogenous: Matrix) -> None:
@@ -183,10 +181,3 @@ class InstrumentData:
 
 def _is_two_valued(values: Floats) -> bool:
     return bool(((values == values.min()) | (values == values.max())).all())
-
-
-def _same_order(first: Floats, second: Floats) -> bool:
-    """Whether one is a strictly monotone function of the other, such as its logarithm."""
-    order = np.argsort(first)
-    steps, other_steps = np.sign(np.diff(first[order])), np.sign(np.diff(second[order]))
-    return np.array_equal(steps, other_steps) or np.array_equal(steps, -other_steps)

@@ -70,3 +70,14 @@ def two_roles(first: tuple[str, str], second: tuple[str, str]) -> Refusal:
         "Use it in one role only.",
         column=other_name,
     )
+
+
+def same_order(first: Floats, second: Floats) -> bool:
+    """Whether one is a strictly monotone function of the other, such as its logarithm."""
+    # Most pairs fail on their first rows, which spares sorting them whole.
+    for rows in (slice(1_000), slice(None)):
+        order = np.argsort(first[rows])
+        steps, others = (np.sign(np.diff(values[rows][order])) for values in (first, second))
+        if not (np.array_equal(steps, others) or np.array_equal(steps, -others)):
+            return False
+    return True

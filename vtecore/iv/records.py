@@ -44,7 +44,6 @@ class MarginalFit:
     slope: Callable[[Floats], Band]  # h'
     replicates: Floats  # θ in each bootstrap replicate
     diagnostics: Mapping[str, float] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()  # sentences for the summary
     penalty_is_at_edge: bool = False  # of the grid that cross-validation searched
     codes: tuple[int, ...] = ()  # the controls that were given an effect for each value
     fixing: tuple[int, ...] = ()  # the controls of which the instruments are a function

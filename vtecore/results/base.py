@@ -38,7 +38,7 @@ class Result[Fit: (VarianceFit, ConditionalFit, MarginalFit)](ABC):
     @property
     def notes(self) -> tuple[str, ...]:
         """What was dropped, and anything else that a reader should know."""
-        return self.data_summary.notes + self._fit.notes
+        return self.data_summary.notes
 
     def summary(self, level: float = 0.95) -> str:
         """The findings and what they assume, as plain text."""

@@ -12,7 +12,7 @@ from vtecore.inference import Band
 from vtecore.results import style
 from vtecore.results.base import Result, band_frame
 from vtecore.results.page import Page, number, percent, span
-from vtecore.results.variance import ASSUMPTIONS, NO_INTERVAL
+from vtecore.results.variance import ASSUMPTIONS, NO_INTERVAL, cautions
 from vtecore.variance.records import ConditionalFit
 
 if TYPE_CHECKING:
@@ -27,6 +27,11 @@ class ConditionalResult(Result[ConditionalFit]):
 
     _at: NDArray[Any]
     is_continuous: bool
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was dropped, and anything else that a reader should know."""
+        return super().notes + (() if self.method == "paper" else (*cautions(self.diagnostics),))
 
     @property
     def at(self) -> NDArray[Any]:

@@ -1,6 +1,7 @@
 """The result of `vte`."""
 
 import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -27,11 +28,32 @@ NO_INTERVAL = (
     "The published plug-in has no standard error or interval, and it changes when a constant is "
     "added to the outcome. The default method has neither fault."
 )
+NOTEWORTHY_EXTRAPOLATION = 0.05
+FEW_UNITS = 30
+FEW_DEGREES = 12
+
+
+def cautions(measures: Mapping[str, float]) -> Iterator[str]:
+    """Sentences about those of the default method's diagnostics that should give pause."""
+    if (share := measures["share_extrapolated"]) > NOTEWORTHY_EXTRAPOLATION:
+        yield (
+            f"Overlap is thin: for {share:.0%} of the population one arm has too few rows, so the "
+            "outcome model extrapolates. The intervals are widened for it."
+        )
+    if (units := measures["fewest_units"]) < FEW_UNITS:
+        yield f"One arm is worth only {units:.0f} independent units, so the intervals are wide."
+    elif measures["degrees_of_freedom"] < FEW_DEGREES:
+        yield "A few extreme outcomes carry much of the variance. The intervals reach up for it."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class VarianceResult(Result[VarianceFit]):
     """VTE = Var[Y(1) − Y(0)], in the outcome's units squared."""
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was dropped, and anything else that a reader should know."""
+        return super().notes + (() if self.method == "paper" else (*cautions(self.diagnostics),))
 
     @property
     def estimate(self) -> float:

@@ -9,13 +9,12 @@ VTE in general.
 from collections.abc import Callable
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
 
 from vtecore.arrays import Bools, Floats, location_scale
 from vtecore.limits import check_limit
 from vtecore.optional import require
 from vtecore.rkhs.kernels import squared_distances
+from vtecore.variance.overlap import logistic
 
 # Matching compares every treated row with every untreated one.
 MAX_MATCHED_ROWS = 50_000
@@ -106,17 +105,7 @@ def logistic_propensity(covariates: Floats, treated: Bools) -> Floats:
     The penalty ‖b‖²/2 on the slopes, scikit-learn's default, keeps separated arms finite.
     """
     mean, scale = location_scale(covariates, np.ones(len(treated)))
-    design = np.column_stack([np.ones(len(treated)), (covariates - mean) / scale])
-    penalised = np.arange(design.shape[1]) > 0
-
-    def loss(b: Floats) -> tuple[float, Floats]:
-        index = design @ b
-        value = np.logaddexp(0, index).sum() - index @ treated + penalised @ b**2 / 2
-        return value, (expit(index) - treated) @ design + penalised * b
-
-    start = np.zeros(design.shape[1])
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-15})
-    return np.asarray(expit(design @ best.x))
+    return logistic((covariates - mean) / scale, treated, np.ones(len(treated)))
 
 
 def _matching(

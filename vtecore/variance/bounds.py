@@ -9,31 +9,29 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from vtecore.arrays import Floats, cluster_sums, effective_size
-from vtecore.variance.learner.features import two_valued
+from vtecore.variance.nuisances import two_valued
 from vtecore.variance.scores import Scores
 
-KNOTS = 9
+KNOTS = 9  # of the map between the two arms' quantiles
+TAIL_UNITS = 4  # lie beyond its outer knots, or a fifth of an arm if that is fewer
+TILT = 0.02  # of the identity is added to the map, so that it rises even where values tie
+CLEAR_GAIN = 2.0  # standard errors, by which the fitted map must beat the identity
 
 
-def coupling(scores: Scores, corrected: bool = False) -> Floats:
-    """The score for 2·E[s₀s₁] from (s₁/s₀) r₀² + (s₀/s₁) r₁²; if `corrected`, r² loses δ²."""
-    squares = scores.residual**2 - corrected * scores.own_error
-    return _dual(scores, squares / scores.own(scores.scales) ** 2 / 2)
+def coupling(scores: Scores) -> Floats:
+    """The score for 2·E[s₀s₁], from (s₁/s₀) r₀² + (s₀/s₁) r₁²."""
+    return _dual(scores, (scores.noise / scores.own(scores.scales)) ** 2 / 2)
 
 
-def bound_corrections(scores: Scores) -> tuple[Floats, Floats]:
-    """Scores for what errors in the fitted means take from the lower and the upper bound."""
-    if two_valued(scores.sample.outcome):
-        return np.zeros_like(scores.effect), np.zeros_like(scores.effect)
-    surplus = coupling(scores) - coupling(scores, corrected=True)
-    return scores.second_order + surplus, scores.second_order - surplus
-
-
-def bound_scores(scores: Scores, centre: Floats | float) -> tuple[Floats, Floats]:
+def bound_scores(
+    scores: Scores, centre: Floats | float, centre_error: Floats | float = 0.0
+) -> tuple[Floats, Floats]:
     """Scores for the lower and the upper bound, with `centre` the mean effect."""
     if two_valued(scores.sample.outcome):
-        return _frechet(scores, centre)
-    uncorrelated = scores.explained(centre) + scores.unexplained
+        lower, upper = _frechet(scores)
+        squared = 2 * centre * scores.ate - scores.target.members * (centre**2 + centre_error)
+        return lower - squared, upper - squared
+    uncorrelated = scores.explained(centre, centre_error) + scores.unexplained
     quadratic = coupling(scores)
     together, opposed = (
         _tighter(scores, quadratic, _dual(scores, _potentials(scores, sign))) for sign in (1, -1)
@@ -52,23 +50,23 @@ def _dual(scores: Scores, potentials: Floats) -> Floats:
 def _tighter(scores: Scores, quadratic: Floats, fitted: Floats) -> Floats:
     """Keep g(z) = z²/2, which is sharp for normal noise, unless the fitted g is clearly better."""
     gain = scores.average(quadratic - fitted)
-    return fitted if gain.estimate > 2 * gain.std_error else quadratic
+    return fitted if gain.estimate > CLEAR_GAIN * gain.std_error else quadratic
 
 
 def _potentials(scores: Scores, sign: int) -> Floats:
     """g(z₀) or g*(±z₁) for each row; g′ carries quantiles of z₀ to those of ±z₁ in other folds."""
     treated, weights = scores.sample.treated, scores.sample.weights
-    z = scores.residual / scores.own(scores.scales) * np.where(treated, sign, 1)
+    z = scores.noise / scores.own(scores.scales) * np.where(treated, sign, 1)
     sizes = [
         effective_size(cluster_sums(weights * (treated == a), scores.sample.clusters))
         for a in (0, 1)
     ]
-    grid = np.linspace(-1, 1, KNOTS) * ndtri(1 - min(4 / min(sizes), 0.2))
+    grid = np.linspace(-1, 1, KNOTS) * ndtri(1 - min(TAIL_UNITS / min(sizes), 0.2))
     potentials = np.empty(len(z))
     for train, test in scores.nuisances.split:
         knots = [
             np.quantile(z[rows], ndtr(grid), weights=weights[rows], method="inverted_cdf")
-            + 0.02 * grid  # strictly increasing, even where values tie
+            + TILT * grid
             for rows in (train[~treated[train]], train[treated[train]])
         ]
         for arm, rows in enumerate((test[~treated[test]], test[treated[test]])):
@@ -94,16 +92,14 @@ def potential(z: Floats, knots: Floats, images: Floats) -> Floats:
     return np.asarray(heights[left] + (z - knots[left]) * (images[left] + slope) / 2)
 
 
-def _frechet(scores: Scores, centre: Floats | float) -> tuple[Floats, Floats]:
+def _frechet(scores: Scores) -> tuple[Floats, Floats]:
     """For a 0/1 outcome, |p₁ − p₀| ≤ E[(Y(1) − Y(0))² | x] ≤ 1 − |p₀ + p₁ − 1|."""
     outcome, members = scores.sample.outcome, scores.target.members
     span = np.ptp(outcome)
     excess = np.sum(scores.nuisances.means - outcome.min(), axis=0) - span
-    # Where a sign is in doubt, a value between −1 and 1 is as valid and less noisy.
-    errors = scores.nuisances.errors
-    blur = np.sqrt(np.maximum(errors[0, 0] + errors[1, 1], 0)) / 2 + 1e-6 * span
-    gains, common = (np.clip(values / blur, -1, 1) for values in (scores.effect, excess))
-    squared_centre = 2 * centre * scores.ate - members * centre**2
+    # Any value between −1 and 1 is valid for a sign. Its posterior mean is the least noisy.
+    error = np.sqrt(scores.nuisances.effect_error) + 1e-6 * span
+    gains, common = (2 * ndtr(values / error) - 1 for values in (scores.effect, excess))
     lower = members * gains * scores.effect + scores.correction(-gains, gains)
     upper = members * (span - common * excess) - scores.correction(common, common)
-    return span * lower - squared_centre, span * upper - squared_centre
+    return span * lower, span * upper

@@ -5,21 +5,17 @@ from functools import partial
 
 import numpy as np
 
-from vtecore.arrays import Floats, cluster_sums
+from vtecore.arrays import Floats
 from vtecore.inference import Band
 from vtecore.intervals import pointwise_level
 from vtecore.variance.bounds import bound_scores
 from vtecore.variance.diagnostics import diagnose
 from vtecore.variance.means import Mean, bounds_interval
-from vtecore.variance.nuisances import Nuisances, cross_fit
-from vtecore.variance.records import ConditionalFit, Conditioning, Regressor, TreatmentSample
-from vtecore.variance.scores import CORRECTION_DOUBT, Scores
+from vtecore.variance.nuisances import Nuisances, fit_nuisances
+from vtecore.variance.records import ConditionalFit, Conditioning, Learner, TreatmentSample
+from vtecore.variance.scores import Scores
 from vtecore.variance.smoothing import choose_smoother, log_trend, smoothers
 from vtecore.variance.weighting import Target
-
-# The curves come as CVTE, lower bound, upper bound. An estimated centre pulls each down by its own
-# variance, which is added back, except to the lower bound: that must be able to stay at zero.
-LOWER = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,17 +36,14 @@ class _Curve:
     def band(self, level: float, uniform: bool) -> tuple[Floats, Floats]:
         level = pointwise_level(self.loadings, level) if uniform else level
         low, high = np.array([point.variance_interval(level) for point in self.points]).T
-        if uniform:
-            # This far into the tail, the skew is trusted to widen the band but not to narrow it.
-            low = np.maximum([point.interval(level)[0] for point in self.points], 0)
         return low, high
 
 
 def debiased_cvte(
-    sample: TreatmentSample, given: Conditioning, *, learner: Regressor | None = None, seed: int = 0
+    sample: TreatmentSample, given: Conditioning, *, learner: Learner | None = None, seed: int = 0
 ) -> ConditionalFit:
-    """Cross-fit the nuisances and average the scores given V, which is a covariate or the arm."""
-    return cvte_from_nuisances(sample, given, cross_fit(sample, learner, seed))
+    """Fit the nuisances and average the scores given V, which is a covariate or the arm."""
+    return cvte_from_nuisances(sample, given, fit_nuisances(sample, learner, seed))
 
 
 def cvte_from_nuisances(
@@ -63,47 +56,45 @@ def cvte_from_nuisances(
     estimate = np.maximum(total.estimate, 0)
     low, high = np.clip(lower.estimate, 0, estimate), np.maximum(upper.estimate, estimate)
     std_error = np.array([point.std_error for point in total.points])
-    figures, notes = diagnose(everyone)
     return ConditionalFit(
         cvte=Band(given.at, estimate, std_error, total.band),
         bounds=(low, high),
         bounds_rule=partial(_bounds_band, lower.moved_to(low), upper.moved_to(high)),
         propensity=nuisances.propensity,
-        diagnostics=figures,
-        notes=notes,
+        diagnostics=diagnose(everyone),
     )
 
 
-def _scores_and_doubts(scores: Scores, centre: Floats | float) -> tuple[list[Floats], Floats]:
-    """Scores for CVTE and its two bounds, and for the errors that their spread does not show."""
-    correction = scores.second_order
-    total = scores.explained(centre) + scores.unexplained + correction
-    doubts = np.vstack([CORRECTION_DOUBT * correction, scores.extrapolation(centre)])
-    return [total, *bound_scores(scores, centre)], doubts
+def _three_scores(scores: Scores, centre: Floats | float, error: Floats | float) -> list[Floats]:
+    """For CVTE and its two bounds. The bounds take no correction that would narrow them."""
+    plain = replace(scores, corrected=False)
+    lower, upper = bound_scores(plain, centre)
+    total = scores.explained(centre, error) + scores.unexplained
+    return [total, lower, upper + scores.target.members * np.abs(error)]
 
 
 def _by_group(everyone: Scores, given: Conditioning) -> list[_Curve]:
     """Each category, or arm, is a target population of its own."""
-    sample, nuisances = everyone.sample, everyone.nuisances
-    points: list[list[Mean]] = [[], [], []]
-    parts: list[list[Floats]] = [[], [], []]
+    nuisances, points = everyone.nuisances, []
     for value in given.at:
-        members = chance = (given.values == value) * 1.0
+        sample, rows = everyone.sample, given.values == value
+        members = chance = rows * 1.0
         if given.kind == "treatment":
             treated = sample.treated[np.argmax(members)]
             chance = nuisances.propensity if treated else 1 - nuisances.propensity
+        if sample.clusters is not None and np.ptp(sample.clusters[rows]) == 0:
+            # The question is then about this one cluster, within which the rows are the units.
+            sample = replace(sample, clusters=None)
         scores = Scores(sample, nuisances, Target.of(sample, nuisances, members, chance))
-        ate = scores.average(scores.ate)
-        columns, doubts = _scores_and_doubts(scores, ate.estimate)
-        doubt = float(np.linalg.norm([scores.target.mean(row) for row in doubts]))
-        for kind, score in enumerate(columns):
-            points[kind].append(
-                scores.average(score + members * ate.std_error**2 * (kind != LOWER), doubt)
-            )
-            parts[kind].append(cluster_sums(scores.target.influence(score), sample.clusters))
-    return [
-        _Curve(means, _thin(np.array(rows).T)) for means, rows in zip(points, parts, strict=True)
-    ]
+        ate, mean = scores.average(scores.ate), scores.target.mean
+        doubts = [mean(row) for row in scores.extrapolation(2 * (scores.effect - ate.estimate))]
+        total, lower, upper = (
+            scores.average(score).doubting(*doubts)
+            for score in _three_scores(scores, ate.estimate, scores.centre_error)
+        )
+        points.append((total.with_noise(mean(scores.unexplained), nuisances), lower, upper))
+    # A band for independent groups is wide enough for any others (Šidák).
+    return [_Curve(list(means), np.eye(len(points))) for means in zip(*points, strict=True)]
 
 
 def _smoothed(everyone: Scores, given: Conditioning) -> list[_Curve]:
@@ -121,24 +112,26 @@ def _smoothed(everyone: Scores, given: Conditioning) -> list[_Curve]:
     centre = choose(everyone.effect).fitted(everyone.effect) + centring.fitted(correction)
     spread = _thin(centring.influence(everyone.ate - centre))
     overshoot = np.sum((spread.T @ centring.basis) ** 2, axis=0)
-    columns, doubts = _scores_and_doubts(
-        Scores.of_everyone(sample, everyone.nuisances, centring.basis), centre
-    )
-    modelled = (everyone.effect - centre) ** 2 + np.sum(everyone.scales**2, axis=0)
+    scores = Scores.of_everyone(sample, everyone.nuisances, centring.basis)
+    noise = np.sum(everyone.scales**2, axis=0)
+    modelled = (everyone.effect - centre) ** 2 + noise
     size, wanted_size = log_trend(modelled, given.values, given.at, sample.weights)
+    # The centre's squared error is its variance times a χ², whose standard deviation is √2.
+    doubts = [*scores.extrapolation(2 * (scores.effect - centre)), np.sqrt(2) * overshoot]
     curves = []
-    for kind, score in enumerate(columns):
+    for score in _three_scores(scores, centre, overshoot):
         smoother = choose(score / size)
-        wanted = wanted_size[:, None] * smoother.wanted
-        estimates = wanted @ smoother.coefficients((score + overshoot * (kind != LOWER)) / size)
-        doubt = np.linalg.norm([wanted @ smoother.coefficients(d / size) for d in doubts], axis=0)
-        parts = smoother.influence(score / size)
+        wanted, parts = wanted_size[:, None] * smoother.wanted, smoother.influence(score / size)
+        fits = np.array([wanted @ smoother.coefficients(row / size) for row in (score, *doubts)])
         points = [
-            Mean.of(estimate, parts @ row, None, extra)
-            for estimate, row, extra in zip(estimates, wanted, doubt, strict=True)
+            Mean.of(estimate, parts @ row, None).doubting(*errors)
+            for (estimate, *errors), row in zip(fits.T, wanted, strict=True)
         ]
         curves.append(_Curve(points, wanted @ _thin(parts)))
-    return curves
+    noises = log_trend(noise, given.values, given.at, sample.weights)[1]
+    pairs = zip(curves[0].points, noises, strict=True)
+    total = [point.with_noise(noise, everyone.nuisances) for point, noise in pairs]
+    return [replace(curves[0], points=total), *curves[1:]]
 
 
 def _thin(parts: Floats) -> Floats:

@@ -1,48 +1,38 @@
-"""Folds that depend on the rows' content and the seed, not on the rows' order or units."""
+"""A random order and folds that depend on the rows' content, not on their order or units."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from vtecore.arrays import Floats, Ints, cluster_sums
+from vtecore.arrays import Floats, Ints
+
+
+def shuffle(columns: Floats, rng: np.random.Generator) -> Ints:
+    """The rows sorted by their content and then shuffled. The `columns` are standardised."""
+    lengths = np.linalg.norm(columns, axis=1)
+    # Rows of equal length are told apart by a sum with weights that no coincidence will cancel.
+    sums = columns @ np.log(np.arange(columns.shape[1]) + np.pi)
+    return np.lexsort((sums.round(7), lengths.round(7)))[rng.permutation(len(columns))]
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
     """A division of the rows into folds that keeps clusters whole and spreads each arm evenly."""
 
-    fold: Ints  # (n,)
-    arm: Ints  # (n,)
-    order: Ints  # the rows, sorted by arm and then by content
+    order: Ints  # the rows, shuffled
+    fold: Ints  # of each, in that order
 
     @classmethod
-    def of(
-        cls, key: Floats, arm: Ints, clusters: Ints | None, folds: int, rng: np.random.Generator
-    ) -> Split:
-        """Deal the units, sorted by `key` and then shuffled, round the folds."""
-        sizes = cluster_sums(np.ones(len(key)), clusters)
-        unit_key, share = (cluster_sums(v, clusters) / sizes for v in (key, arm.astype(np.float64)))
-        shuffled = np.argsort(unit_key.round(7), kind="stable")[rng.permutation(len(sizes))]
-        # Untreated, mixed and treated units in turn.
-        kind = (np.ceil(share) + np.floor(share))[shuffled]
-        fold = np.empty(len(sizes), dtype=np.intp)
-        fold[shuffled[np.argsort(kind, kind="stable")]] = np.arange(len(sizes)) % folds
-        return cls(
-            fold if clusters is None else fold[clusters], arm, np.lexsort((key.round(7), arm))
-        )
+    def of(cls, order: Ints, arm: Ints, clusters: Ints | None, folds: int) -> Split:
+        """Deal round the folds the units of one arm, then the mixed ones, then the other arm's."""
+        units = np.arange(len(order)) if clusters is None else clusters[order]
+        first = np.unique(units, return_index=True)[1]
+        share = np.bincount(units, arm[order]) / np.bincount(units)
+        turn = np.argsort(np.lexsort((first, np.ceil(share) + np.floor(share))))
+        return cls(order, turn[units] % folds)
 
     def __iter__(self) -> Iterator[tuple[Ints, Ints]]:
-        """(training rows sorted by arm, held-out rows) for each fold.
-
-        A very large arm is thinned: a fit's error enters the estimate only when squared.
-        """
-        most = 5_000 + len(self.fold) // 40
+        """(training rows, held-out rows) for each fold."""
         for fold in range(self.fold.max() + 1):
-            others = self.order[self.fold[self.order] != fold]
-            arms = (others[self.arm[others] == arm] for arm in (0, 1))
-            kept = [
-                rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(np.intp)]
-                for rows in arms
-            ]
-            yield np.concatenate(kept), np.flatnonzero(self.fold == fold)
+            yield self.order[self.fold != fold], self.order[self.fold == fold]

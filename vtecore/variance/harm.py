@@ -10,7 +10,7 @@ import numpy as np
 
 from vtecore.arrays import Floats, Ints
 from vtecore.inference import Interval
-from vtecore.variance.learner.features import two_valued
+from vtecore.variance.nuisances import two_valued
 from vtecore.variance.scores import Scores
 
 CUT_QUANTILES = np.r_[0, 0.005, 0.02, np.linspace(0.05, 0.95, 13), 0.98, 0.995, 1]

@@ -1,120 +1,197 @@
-"""Cross-fitted estimates of f_a(x), s_a(x) and e(x): no row's own outcome enters its mean."""
+"""Estimates of f_a(x), s_a(x) and e(x), all by one Gaussian process with each row held out."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
-from vtecore.arrays import Floats, location_scale
-from vtecore.variance.folds import Split
-from vtecore.variance.learner.features import two_valued
-from vtecore.variance.learner.regression import regress
-from vtecore.variance.outcomes import arm_means, built_in_means, learner_means
-from vtecore.variance.overlap import fit_propensity
-from vtecore.variance.records import Regressor, TreatmentSample
+from vtecore.arrays import Floats, Ints, location_scale
+from vtecore.variance.folds import Split, shuffle
+from vtecore.variance.overlap import calibrated_propensity
+from vtecore.variance.process.design import Design
+from vtecore.variance.process.holdout import HeldOut, hold_out
+from vtecore.variance.process.missed import Missed
+from vtecore.variance.process.model import Problem
+from vtecore.variance.process.tuning import tune
+from vtecore.variance.records import Learner, TreatmentSample
 
-FOLDS = 5  # for the means
-COARSE_FOLDS = 3  # for the nuisances whose errors matter less
-MOST_SPLITS = 3
-UNITS_FOR_ONE_SPLIT = 700
+FOLDS = 5
+
+
+class Effort(NamedTuple):
+    rounds: int  # of refinement, at most
+    # Tuning takes this many times √n rows, so its error, of order 1/rows, keeps pace with 1/√n.
+    rows_per_root: int
+    block_rows: int  # that predict each other
+
+
+# Errors in the means are squared in the estimate's bias. Those in the propensity and the scales
+# enter only in products with other errors, and can be larger.
+THOROUGH, QUICK = Effort(5, 32, 1_000), Effort(1, 24, 250)
+# No row's noise is taken to be below this share of its arm's, since the bounds divide by it.
+LEAST_SCALE = 0.2
+# If the noise's variance has a larger coefficient of variation, an even fit wastes half the data.
+UNEVEN = 1.0
+NOTHING = Missed()
 
 
 @dataclass(frozen=True, eq=False)
 class Nuisances:
-    """What the scores need to know about each row, in the outcome's units. Arm 1 is treated."""
+    """What the scores need to know about each row, in the outcome's units. Arm 1 is treated.
+
+    The defaults say that the means have no error.
+    """
 
     means: Floats  # (2, n): f_a(x)
     scales: Floats  # (2, n): s_a(x), up to a constant factor for each arm
     propensity: Floats  # (n,)
-    errors: Floats  # (2, 2, n): E[δ_a δ_b], δ_a being the error in f_a(x)
     split: Split
+    noise_share: Floats | float = 1.0  # of the residual's variance; the rest is δ_a²
+    effect_error: Floats | float = 0.0  # E(δ₁ − δ₀)², δ_a being the error in f_a(x)
+    # These three are shares of the unexplained part.
+    doubt: float = 0.0  # the standard error of the line between signal and noise
+    missed: Missed = NOTHING  # what signal common to the arms may have added to it
+    missed_effect: Missed = NOTHING  # what Var τ may have lost
 
 
-def cross_fit(
-    sample: TreatmentSample, learner: Regressor | None = None, seed: int = 0
+def two_valued(values: Floats) -> bool:
+    """Whether every value is the smallest or the largest."""
+    return bool(np.all((values == values.min()) | (values == values.max())))
+
+
+def fit_nuisances(
+    sample: TreatmentSample, learner: Learner | None = None, seed: int = 0
 ) -> Nuisances:
-    """Predict each fold from the others; a small sample averages its means over several splits."""
-    weights, clusters = sample.weights, sample.clusters
-    x = _standardised(sample.covariates, weights)
-    location, scale = location_scale(sample.outcome, weights)
-    y = (sample.outcome - location) / scale
-    key = np.sqrt(np.sqrt(2) * y**2 + np.einsum("ij,ij->i", x, x))
+    """Regress the outcome, the treatment and the residuals' size on the covariates."""
+    columns = np.column_stack([sample.outcome, sample.covariates])
+    location, scale = location_scale(columns, np.ones(len(columns)))
+    columns = (columns - location) / scale
     # Naming the arms by their content makes the fits the same whichever is called treated.
-    sizes = [(np.sum(rows), np.sum(key[rows])) for rows in (~sample.treated, sample.treated)]
+    sizes = [(rows.sum(), np.sum(columns[rows] ** 2)) for rows in (~sample.treated, sample.treated)]
     flip = slice(None, None, -1 if sizes[1] > sizes[0] else 1)
     arm = np.arange(2)[flip][sample.treated.astype(np.intp)]
-    units = len(y) if clusters is None else clusters.max() + 1
-    rng = np.random.default_rng(seed)
-    repeats = min(math.ceil(UNITS_FOR_ONE_SPLIT / units), MOST_SPLITS)
-    splits = [Split.of(key, arm, clusters, FOLDS, rng) for _ in range(repeats)]
-    coarse = Split.of(key, arm, clusters, COARSE_FOLDS, rng)
-    x = _with_normal_scores(x, weights)
+    order = shuffle(np.column_stack([columns, arm]), np.random.default_rng(seed))
+    del columns
+    clusters = None if sample.has_cluster_covariate else sample.clusters
+    shuffled = None if clusters is None else clusters[order]
+    regress = _Regressions(
+        Design(sample.covariates[order], sample.categories, shuffled), order, shuffled
+    )
+    split = Split.of(order, arm, clusters, FOLDS)
+
     propensity = sample.propensity
     if propensity is None:
-        propensity = fit_propensity(x, sample, coarse)
-    if x.shape[1] == 0:
-        means, errors = arm_means(y, arm, sample)
-    elif learner is None:
-        means, errors = built_in_means(x, y, sample, splits)
-    else:
-        means = (learner_means(learner, sample, splits, seed) - location) / scale
-        errors = np.zeros((2, 2, len(y)))
-    if two_valued(y):
-        means = np.clip(means, y.min(), y.max())
-        scales = _bernoulli_scales(y, means)
-    else:
-        scales = _noise_scales(x, y, means, sample, coarse)
+        fitted = regress(arm - arm.mean(), 0 * arm, QUICK).means[0]
+        chance = calibrated_propensity(fitted, arm, sample.weights)
+        propensity = np.array([1 - chance, chance])[flip][1]
+    regress = replace(regress, design=regress.design.with_shares(arm[order]))
+    outcome = regress(sample.outcome, arm, THOROUGH)
+    if not two_valued(sample.outcome):
+        scales = regress(np.abs(sample.outcome - np.choose(arm, outcome.means)), arm, QUICK).means
+        scales = _floored(scales, scale[0])
+        loudness = np.choose(arm, scales) ** 2
+        loudness /= (np.bincount(arm, loudness) / np.bincount(arm))[arm]
+        if loudness.std() > UNEVEN:
+            outcome = regress(sample.outcome, arm, THOROUGH, loudness)
+    if learner is not None:
+        outcome = _blended(outcome, _cross_fitted(learner, arm, split), sample, arm)
+    means = _reweighted(outcome.means, sample, arm)
+    if two_valued(sample.outcome):
+        low, high = sample.outcome.min(), sample.outcome.max()
+        means = means.clip(low, high)
+        scales = _floored(np.sqrt((means - low) * (high - means)), scale[0])
     return Nuisances(
-        means=location + scale * means[flip],
-        scales=scale * scales[flip],
-        propensity=propensity,
-        errors=scale**2 * errors[flip, flip],
-        split=coarse,
+        means[flip],
+        scales[flip],
+        propensity,
+        split,
+        outcome.noise_share,
+        outcome.effect_error,
+        outcome.doubt,
+        outcome.missed,
+        outcome.missed_effect,
     )
 
 
-def _bernoulli_scales(y: Floats, means: Floats) -> Floats:
-    """√(p(1 − p)) on y's scale, with p kept a little way from 0 and 1."""
-    share = np.mean(y == y.max())
-    margin = 0.02 * min(share, 1 - share)
-    chance = np.clip((means - y.min()) / np.ptp(y), margin, 1 - margin)
-    return np.asarray(np.ptp(y) * np.sqrt(chance * (1 - chance)))
+@dataclass(frozen=True, eq=False)
+class _Regressions:
+    """Regressions on one design, which holds the rows in the shuffled `order`."""
+
+    design: Design
+    order: Ints
+    clusters: Ints | None
+
+    def __call__(
+        self, target: Floats, arm: Ints, effort: Effort, loudness: Floats | None = None
+    ) -> HeldOut:
+        order, back = self.order, np.argsort(self.order)
+        location, scale = location_scale(target, np.ones(len(target)))
+        loudness = np.ones(len(arm)) if loudness is None else loudness[order]
+        problem = Problem(
+            (target[order] - location) / scale, arm[order], self.design, loudness, self.clusters
+        )
+        tuned = tune(problem, effort.rounds, int(effort.rows_per_root * np.sqrt(len(arm))))
+        fit = hold_out(tuned, effort.block_rows, audit=effort == THOROUGH)
+        if effort == QUICK and len(tuned.model.keys) == len(fit.means):
+            # With nothing but noise in the model, holding a row out would be all that varied.
+            centres = np.bincount(problem.arm, problem.outcome) / np.bincount(problem.arm)
+            fit = replace(fit, means=np.outer(centres, np.ones(len(arm))))
+        return replace(
+            fit,
+            means=location + scale * fit.means[:, back],
+            noise_share=fit.noise_share[back],
+            effect_error=scale**2 * fit.effect_error[back],
+        )
 
 
-def _standardised(covariates: Floats, weights: Floats) -> Floats:
-    location, scale = location_scale(covariates, weights)
-    x = covariates - location
-    x /= scale
-    return x
+def _floored(scales: Floats, unit: float) -> Floats:
+    least = LEAST_SCALE * np.abs(scales).mean(axis=1, keepdims=True) + 1e-9 * unit
+    return np.asarray(np.maximum(scales, least))
 
 
-def _with_normal_scores(x: Floats, weights: Floats) -> Floats:
-    """Append Φ⁻¹(rank) of each long-tailed column, which plays the part of its logarithm."""
-    scores = []
-    for column in x.T:
-        square = column * column
-        skew, kurtosis = np.average([square * column, square * square], axis=1, weights=weights)
-        if abs(skew) > 1.5 or kurtosis > 8:
-            values, codes = np.unique(column, return_inverse=True)
-            if len(values) > 5:
-                mass = np.bincount(codes, weights) / weights.sum()
-                scores.append(ndtri(np.clip(np.cumsum(mass) - mass / 2, 1e-6, 1 - 1e-6))[codes])
-    return np.hstack([x, _standardised(np.array(scores).T, weights)]) if scores else x
+def _cross_fitted(learner: Learner, arm: Ints, split: Split) -> Floats:
+    """(2, n): each fold predicted by the learner from each arm of the other folds."""
+    means = np.empty((2, len(arm)))
+    for train, test in split:
+        for a in (0, 1):
+            means[a, test] = learner(train[arm[train] == a], test)
+    return means
 
 
-def _noise_scales(
-    x: Floats, y: Floats, means: Floats, sample: TreatmentSample, split: Split
-) -> Floats:
-    """E|r| given x and the fitted means; heavy tails disturb it less than they do E r²."""
-    arm, weights = split.arm, sample.weights
-    size = np.abs(y - means[arm, np.arange(len(y))])
-    typical = np.bincount(arm, weights * size) / np.bincount(arm, weights) + 1e-9
-    relative = np.ones_like(means)
-    if x.shape[1]:
-        varying = means[means.std(axis=1) > 1e-6]
-        x = np.hstack([x, _standardised(varying.T, weights)])
-        for train, test in split:
-            surface = regress(x, size / typical[arm], sample, train, arm[train], thorough=False)
-            relative[:, test] = surface.predict(x[test])[0]
-    return typical[:, None] * np.clip(relative, 0.2, np.max(size / typical[arm]) + 1)
+def _blended(process: HeldOut, means: Floats, sample: TreatmentSample, arm: Ints) -> HeldOut:
+    """Move the process's means towards the learner's, as far as lowers the held-out error.
+
+    A learner does not know its own error, but the process does. Whatever the squared residuals
+    lose comes off that error, since no fit can change the noise.
+    """
+    weights, gap = sample.weights, means - process.means
+    residual, own = sample.outcome - np.choose(arm, process.means), np.choose(arm, gap)
+    before = weights @ residual**2
+    # The prior on the share is standard normal.
+    share = weights @ (residual * own) / (weights @ own**2 + before / len(arm))
+    after = weights @ (residual - share * own) ** 2
+    error = weights @ (residual**2 * (1 - process.noise_share))
+    kept = max(1 - float((before - after) / error), 0) if error > 0 else 0
+    return replace(
+        process,
+        means=process.means + share * gap,
+        noise_share=1 - (1 - process.noise_share) * kept * before / after,
+        effect_error=kept * process.effect_error,
+    )
+
+
+def _reweighted(means: Floats, sample: TreatmentSample, arm: Ints) -> Floats:
+    """Carry each mean from the sample over to the weighted population, by a parabola in itself.
+
+    The process ignores weights, which say whom a row stands for and not how noisy it is. That
+    matters only if rows were sampled by their outcome, which bends f_a(x) by a function of f_a(x).
+    """
+    if np.ptp(sample.weights) == 0:
+        return means
+    moved = []
+    for a, mean in enumerate(means):
+        powers = np.vander(np.tanh((mean - mean.mean()) / sample.outcome.std()), 3)
+        weighted = powers.T * sample.weights * (arm == a)
+        gram = weighted @ powers + np.diag([1, 1, 0])
+        moved.append(mean + powers @ np.linalg.solve(gram, weighted @ (sample.outcome - mean)))
+    return np.array(moved)

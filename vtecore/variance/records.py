@@ -2,18 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Literal
 
 from vtecore.arrays import Bools, Floats, Ints
 from vtecore.inference import Band, BandRule, Estimate, Interval, IntervalRule
 
-
-class Regressor(Protocol):
-    """A scikit-learn-style regressor."""
-
-    def fit(self, covariates: Any, outcome: Any, /) -> Any: ...
-
-    def predict(self, covariates: Any, /) -> Any: ...
+# (training rows, other rows) ↦ the outcome predicted for the others by a fit to the first.
+type Learner = Callable[[Ints, Ints], Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,10 +17,12 @@ class TreatmentSample:
 
     outcome: Floats  # (n,)
     treated: Bools  # (n,)
-    covariates: Floats  # (n, p), p ≥ 0; categories are 0/1 columns
+    covariates: Floats  # (n, p), p ≥ 0
     weights: Floats  # (n,), positive with mean 1
     clusters: Ints | None = None  # (n,), codes 0 … G − 1
     propensity: Floats | None = None  # (n,), if known; strictly between 0 and 1
+    categories: tuple[int, ...] = ()  # the covariates that are codes, with no order
+    has_cluster_covariate: bool = False  # if not, what a cluster's rows share is noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +48,6 @@ class VarianceFit:
     share_harmed: Callable[[float], Interval] | None = None  # t ↦ bounds on P(effect < t)
     propensity: Floats | None = None  # (n,)
     diagnostics: Mapping[str, float] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()  # sentences for the summary
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,4 +59,3 @@ class ConditionalFit:
     bounds_rule: BandRule | None = None
     propensity: Floats | None = None  # (n,)
     diagnostics: Mapping[str, float] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()

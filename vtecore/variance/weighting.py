@@ -1,31 +1,21 @@
 """Weights that carry each arm's residuals over to a target population.
 
-Raw weights 1/e have infinite variance where overlap is poor. These are capped, and then shifted
-to balance the few functions along which a fitted mean is most likely to be wrong.
+Raw weights 1/e have infinite variance where overlap is poor. If a fit's error is bounded, the
+weights of least mean squared error are 1/e up to a cap. They are then shifted to balance the fitted
+means, along which a fit's error mostly lies.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logit
 
-from vtecore.arrays import Floats, cluster_sums, effective_size, location_scale
+from vtecore.arrays import Floats, effective_size, location_scale
 from vtecore.variance.nuisances import Nuisances
 from vtecore.variance.records import TreatmentSample
 
-SAFE_WEIGHT = 1 / 0.15  # never capped
-LOOSE = 0.5  # the ridge, per row, on a trend that is balanced only in part
-
-
-def cap(units: float, known: bool) -> float:
-    """The largest weight allowed, over the arm's mean weight. It grows, so the bias dies out.
-
-    It is higher where the propensity is `known`, as the weights are then free of error.
-
-    >>> cap(400.0, known=False), cap(256.0, known=True)
-    (2.0, 4.0)
-    """
-    return float(max(units if known else units / 25, 5) ** 0.25)
+# The cap, over the arm's mean weight, is its number of units to this power. A higher power leaves
+# less bias and more variance; this one balances them when a fit's squared error falls as 1/√n.
+CAP_POWER = 1 / 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +26,7 @@ class Target:
     weights: Floats  # (n,): the sample weights
     arms: Floats  # (2, n): w_a, about 1[A = a] / e_a(x)
     unseen: Floats  # (2, n): the share of each member that the cap leaves to the model alone
-    balanced: Floats  # (k, n): a constant or `local`, then the trends f₀, f₁, τ and logit e
+    balanced: Floats  # (k, n): a constant or `local`, then f₀ and f₁
 
     @classmethod
     def of(
@@ -52,18 +42,15 @@ class Target:
         arms, unseen = np.zeros((2, 2, len(weights)))
         for arm, share in enumerate((1 - propensity, propensity)):
             rows = (sample.treated == arm) & (chance > 0)
-            ideal = chance / share
-            size = effective_size(cluster_sums(weights * rows, sample.clusters))
-            typical = (weights @ members) / (weights @ rows)
-            most = max(cap(size, sample.propensity is not None) * typical, SAFE_WEIGHT)
-            capped = np.minimum(ideal, most)
-            unseen[arm] = members * (1 - capped / np.maximum(ideal, 1e-300))
-            arms[arm] = rows * capped * (weights @ members) / (weights @ (rows * capped))
-        trends = np.vstack([nuisances.means, np.diff(nuisances.means, axis=0), logit(propensity)]).T
-        location, scale = location_scale(trends, weights * members)
-        # A trend that is only rounding error is left out.
-        floor = 1e-4 * np.r_[np.full(3, sample.outcome.std()), 1]
-        trends = ((trends - location) / np.hypot(scale, floor)).T
+            cap = (
+                effective_size(weights * rows) ** CAP_POWER * (weights @ members) / (weights @ rows)
+            )
+            floor = np.maximum(share, chance / cap + 1e-300)
+            unseen[arm] = members * (1 - share / floor)
+            capped = rows * chance / floor
+            arms[arm] = capped * (weights @ members) / (weights @ capped)
+        centre = np.average(nuisances.means, axis=1, weights=weights * members, keepdims=True)
+        trends = (nuisances.means - centre) / location_scale(sample.outcome, weights * members)[1]
         balanced = np.vstack([np.ones(len(weights)) if local is None else local, trends])
         return cls(members, weights, arms, unseen, balanced)
 
@@ -75,18 +62,17 @@ class Target:
         centred = score - self.members * self.mean(score)
         return np.asarray(self.weights * centred / (self.weights @ self.members))
 
-    def representer(self, arm: int, slope: Floats, strict: bool) -> Floats:
+    def representer(self, arm: int, slope: Floats) -> Floats:
         """γ ≈ slope · w_a, moved so that Σ γ b equals the members' Σ slope · b for each balanced b.
 
-        Unless `strict`, only the arm's own mean is balanced in full among the trends: the others
-        can cost more in variance than they save in bias.
+        A ridge worth one row stops a mean that hardly varies from being balanced at any cost.
         """
         start, rows = slope * self.arms[arm], self.arms[arm] > 0
         functions, weights = self.balanced[:, rows], self.weights[rows]
         shortfall = self.balanced @ (self.weights * (self.members * slope - start))
-        # A ridge worth one row stops a small arm from being stretched too far.
-        ridge = weights.mean() + (not strict) * LOOSE * weights.sum() * (np.arange(4) != arm)
-        gram = (functions * weights) @ functions.T
-        gram += np.diag(np.r_[np.full(len(gram) - 4, 1e-6), ridge])
-        start[rows] += np.linalg.solve(gram, shortfall) @ functions
+        ridge = weights.mean() * np.r_[np.full(len(functions) - 2, 1e-6), 1, 1]
+        start[rows] += (
+            np.linalg.solve((functions * weights) @ functions.T + np.diag(ridge), shortfall)
+            @ functions
+        )
         return np.asarray(start)

@@ -14,7 +14,7 @@ from vtecore.iv.baselines import within
 from vtecore.results import style
 from vtecore.results.marginal import STRONG
 from vtecore.results.page import number
-from vtecore.variance.diagnostics import NOTEWORTHY_EXTRAPOLATION
+from vtecore.results.variance import NOTEWORTHY_EXTRAPOLATION
 
 SHOWN_COVARIATES = 12
 LABEL_WIDTH = 32

@@ -1,1 +1,0 @@
-"""The built-in regression: a few terms chosen stepwise, plus ridge blocks tuned by the evidence."""
