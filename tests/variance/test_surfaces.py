@@ -122,3 +122,10 @@ def test_an_outlier_a_small_arm_and_thin_overlap_are_noted(rng):
     assert "extreme" in vc.vte(np.r_[40.5, y[1:]], arm).notes[0]
     assert "only 12 " in vc.vte(y, np.arange(700) < 12).notes[0]
     assert "Overlap is thin" in vc.vte(y, rng.random(700) < expit(3 * x[:, 0]), x).notes[0]
+
+
+def test_an_amount_whose_values_merely_repeat_leaves_the_effect_as_it_was(rng):
+    weight, arm = rng.normal(70, 15, 1_500), rng.random(1_500) < 0.25
+    outcome = weight / 30 + rng.normal(size=1_500)
+    exact, rounded = (vc.vte(outcome, arm, x).ate for x in (weight, weight.round(1)))
+    assert rounded == pytest.approx(exact, abs=0.1 * exact.std_error)

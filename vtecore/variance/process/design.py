@@ -41,6 +41,7 @@ class Design:
                 if column in categories or levels <= len(cells) / 2:
                     self.codes[column] = codes
         self.categories = list(categories)
+        self.shares: dict[int, int] = {}  # a factor's column ↦ that of its share
         self._ranks: dict[int, Floats] = {}
 
     def ranks(self, column: int) -> Floats:
@@ -55,15 +56,16 @@ class Design:
 
         A small level's effect is shrunk, so some of it stays in the residual. If the level also
         decides the treatment, that biases the effect, unless its share is known (Mundlak 1978).
+        The share is not among `numeric`: it gets a line only together with its factor.
         """
-        small = [
-            codes for j, codes in self.codes.items() if self.rows < SMALL_LEVEL * self.levels(j)
-        ]
-        shares = [(np.bincount(codes, arm) / np.bincount(codes))[codes] for codes in small]
-        shares = [(share - share.mean()) / share.std() for share in shares if np.ptp(share)]
-        wider = copy(self)
-        wider.numbers = np.column_stack([self.numbers, *shares]) if shares else self.numbers
-        wider.numeric = [*self.numeric, *range(self.numbers.shape[1], wider.numbers.shape[1])]
+        wider, columns = copy(self), [self.numbers]
+        wider.shares = {}
+        for column, codes in self.codes.items():
+            share = (np.bincount(codes, arm) / np.bincount(codes))[codes]
+            if self.rows < SMALL_LEVEL * self.levels(column) and np.ptp(share):
+                wider.shares[column] = self.numbers.shape[1] + len(wider.shares)
+                columns.append((share - share.mean()) / share.std())
+        wider.numbers = np.column_stack(columns) if wider.shares else self.numbers
         return wider
 
     def levels(self, column: int) -> int:

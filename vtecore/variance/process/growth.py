@@ -37,13 +37,15 @@ def first_lines(problem: Problem) -> Weights:
         weights |= {Key("line", side, column): each for column in design.numeric}
     means = np.bincount(problem.arm, problem.outcome) / np.bincount(problem.arm)
     factors = _factors(problem, np.arange(design.rows), problem.outcome - means[problem.arm])
-    return weights | {key: NEW_TERM for key in factors if key.kind == "many levels"}
+    large = [key for key in factors if key.kind == "many levels"]
+    return weights | dict.fromkeys(_with_shares(problem, large), NEW_TERM)
 
 
 def new_factors(posterior: Posterior) -> Weights:
     """An effect for each level of any factor whose residuals agree within levels."""
     size = NEW_TERM * np.sqrt(posterior.noise.mean())
-    return dict.fromkeys(_factors(posterior.model.problem, *_stacked(posterior)), size)
+    problem = posterior.model.problem
+    return dict.fromkeys(_with_shares(problem, _factors(problem, *_stacked(posterior))), size)
 
 
 def first_surfaces(posterior: Posterior) -> Weights:
@@ -77,6 +79,12 @@ def _factors(problem: Problem, rows: Ints, residuals: Floats) -> list[Key]:
                 is_few = problem.design.levels(column) <= FEW_LEVELS
                 keys.append(Key("few levels" if is_few else "many levels", side, column))
     return keys
+
+
+def _with_shares(problem: Problem, factors: list[Key]) -> list[Key]:
+    shares = problem.design.shares
+    baseline = [key.column for key in factors if key.owner == 0 and key.column in shares]
+    return [*factors, *(Key("line", 0, shares[column]) for column in baseline)]
 
 
 def _promise(posterior: Posterior) -> Floats:

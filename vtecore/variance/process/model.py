@@ -98,7 +98,8 @@ class Block:
         if (gap := self._gaps.get((key.kind, key.column))) is not None:
             return gap
         if key.kind == "distance":
-            gap = squared_distances(self.numbers / np.sqrt(len(self.problem.design.numeric)))
+            numeric = self.problem.design.numeric
+            gap = squared_distances(self.numbers[:, numeric] / np.sqrt(len(numeric)))
         elif key.kind == "rank":
             ranks = self.problem.feature(key, self.rows)[:, None]
             gap = np.asarray(cdist(ranks, ranks, "cityblock"))
@@ -132,7 +133,8 @@ class Lines:
             """(side, covariate, level) for each column; a number has no level."""
             if key.kind == "few levels":
                 return [(key.owner, key.column, k) for k in range(design.levels(key.column))]
-            return [(key.owner, j, -1) for j in design.numeric if key.column in (j, EVERY)]
+            columns = design.numeric if key.column == EVERY else [key.column]
+            return [(key.owner, column, -1) for column in columns]
 
         spans = [spanned(keys[i]) for i in self.index]
         position = {name: i for i, name in enumerate(sorted({*span for span in spans}))}
@@ -225,7 +227,8 @@ class Model:
             places.append(height * term.coordinates(self.theta, term.features(everyone)))
             for key, weight in zip(term.gaps, self.theta[term.index[term.cuts[1] :]], strict=True):
                 if key.kind == "distance":
-                    gaps = problem.design.numbers / np.sqrt(len(problem.design.numeric))
+                    numeric = problem.design.numeric
+                    gaps = problem.design.numbers[:, numeric] / np.sqrt(len(numeric))
                 else:
                     gaps = problem.feature(key, everyone)[:, None] / np.sqrt(2)
                 places.append(height * weight * gaps)
