@@ -166,6 +166,26 @@ def test_whole_numbers_that_are_codes_get_an_effect_for_each_value(regions):
     assert "'region' may be codes" in result.notes[0]
 
 
+@pytest.mark.parametrize(
+    "controls",
+    [["year", "age", "cohort"], ["cohort", "year", "age"], ["person", "cohort", "year", "age"]],
+)
+@pytest.mark.parametrize("acting", ["cohort", "age"])
+def test_whole_numbers_that_other_controls_span_lose_only_their_line(controls, acting):
+    w, u, e, _ = shocks(4000)
+    rng = np.random.default_rng(8)
+    person, year = np.arange(4000) // 8, rng.integers(2000, 2020, 4000)
+    cohort = 1950 + person % 30
+    table = pd.DataFrame({"person": pd.Categorical(person), "year": year, "cohort": cohort})
+    table["age"] = year - cohort
+    level = rng.standard_normal(100)[table[acting] % 100]
+    z = w + level + u + e
+    result = vc.ame(z + 2 * level + u, z, w + level, table[controls])
+    assert_finds_one(result)
+    assert controls[-1] not in result.coefficients
+    assert f"No coefficient is given for '{controls[-1]}'" in result.notes[0]
+
+
 def test_whole_numbers_that_fix_the_instrument_stay_an_amount():
     _, u, e, _ = shocks(3000)
     size = 10 + np.arange(3000) % 150

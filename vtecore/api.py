@@ -242,6 +242,7 @@ def ame(
         checked.table.summary(),
         two_stage_least_squares(sample),
         checked.linear_names,
+        checked.control_names,
         np.linspace(low, high, 61),
         (-np.inf, np.inf) if extrapolates else (sample.treatment.min(), sample.treatment.max()),
     )

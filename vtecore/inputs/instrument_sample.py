@@ -5,8 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from vtecore.arrays import Floats, effective_size
-from vtecore.inputs.encoding import Matrix, adds_information, correlations, drop_columns, encode
+from vtecore.arrays import Bools, Floats, effective_size
+from vtecore.inputs.encoding import (
+    Matrix,
+    adds_information,
+    correlations,
+    drop_columns,
+    encode,
+    is_first_of_its_copies,
+)
 from vtecore.inputs.refusal import Refusal
 from vtecore.inputs.roles import RoleCorrelations, refuse_reuse, same_order, single, two_roles
 from vtecore.inputs.table import MissingRule, Table
@@ -80,19 +87,32 @@ class InstrumentData:
         among_controls = (
             correlations([controls.values], centre=False) if as_given else related.among("controls")
         )
-        controls = drop_columns("controls", controls, adds_information(among_controls), table.notes)
+        has_line = adds_information(among_controls)
+        is_spanned = ~has_line & (among_controls.diagonal() > 0) & (absorb and not as_given)
+        if is_spanned.any():
+            is_spanned &= _may_be_codes(controls)
+        spanned = controls.select(is_spanned)
+        if spanned.names:
+            table.notes.append(
+                f"No coefficient is given for {listing(spanned.names)}, whose trend is a linear "
+                "combination of the other controls."
+            )
+        others = controls.select(~is_spanned)
+        controls = drop_columns("controls", others, has_line[~is_spanned], table.notes)
         instruments, endogenous = (
             self._beyond_controls(related, role, matrices[role])
             for role in ("instruments", "endogenous")
         )
         self._check_count(instruments, endogenous)
         self.instruments = instruments
+        self.control_names = controls.names + spanned.names
         self.linear_names = controls.names + endogenous.names
         self.sample = replace(
             whole,
             instruments=instruments.values,
             controls=controls.values,
             endogenous=endogenous.values,
+            spanned=tuple(spanned.values.T),
         )
 
     def check_identifies_curve(self) -> None:
@@ -177,6 +197,14 @@ class InstrumentData:
                 "included.",
                 "Give at least one instrument for each.",
             )
+
+
+def _may_be_codes(controls: Matrix) -> Bools:
+    """Which columns are whole numbers with three values or more, and no copy of an earlier such."""
+    chosen = np.array([not (x % 1).any() and not _is_two_valued(x) for x in controls.values.T])
+    if chosen.any():
+        chosen[chosen.copy()] = is_first_of_its_copies(correlations([controls.values[:, chosen]]))
+    return chosen
 
 
 def _is_two_valued(values: Floats) -> bool:

@@ -29,12 +29,12 @@ class Frame:
     def __init__(self, sample: InstrumentSample) -> None:
         span = Span(sample.weights, sample.clusters, sample.absorbed)
         given = (sample.treatment, sample.endogenous, sample.outcome)
-        table = side_by_side(*given, sample.controls, sample.instruments)
+        table = side_by_side(*given, sample.controls, *sample.spanned, sample.instruments)
         self.means, self.scales = location_scale(table, span.shares)
         table -= self.means
         table /= self.scales
         self.d = d = 1 + sample.endogenous.shape[1]
-        model, controls, instruments = np.hsplit(table, [d + 1, d + 1 + sample.controls.shape[1]])
+        model, controls, instruments = np.hsplit(table, [d + 1, -sample.instruments.shape[1]])
         self.lines, self.outcome = model[:, :d].copy("F"), model[:, d].copy()
         self.spline = Spline(model[:, 0], span.shares)
         bends = self.spline.design @ self.spline.bends()[:, :TARGET_BENDS]
@@ -58,10 +58,11 @@ class Frame:
         instruments: Floats,
         bend: Floats,
     ) -> Span:
-        """Add the controls to `span`: their lines, any codes, and their bends and products."""
+        """Add the controls to `span`: their lines, any codes, and what the search admits."""
         d, root = self.d, span.root[:, None]
-        # Each stage holds some effects, and what they leave of the controls.
-        self._stages = [(span, span.residual(root * controls))]
+        # Each stage holds some effects, and what they leave of the controls' lines.
+        with_lines = controls[:, : sample.controls.shape[1]]
+        self._stages = [(span, span.residual(root * with_lines))]
         span = span.including(self._stages[0][1])
         # What predicts the fitted first stages and the error alike would bias the slopes.
         net = span.residual(root * instruments)
@@ -74,7 +75,7 @@ class Frame:
         for columns in (targets, unexplained):
             columns[:, d] -= columns[:, :d] @ slopes
 
-        for j, x in enumerate(sample.controls.T):
+        for j, x in enumerate([*sample.controls.T, *sample.spanned]):
             if (codes := as_codes(x, span, unexplained)) is None:
                 continue
             if values_met(codes, instruments) >= REPEATS:
@@ -83,7 +84,7 @@ class Frame:
                 self.fixing.append(j)
         if self.codes:
             span = Span(sample.weights, sample.clusters, [*sample.absorbed, *self.codes.values()])
-            self._stages.append((span, span.residual(root * controls)))
+            self._stages.append((span, span.residual(root * with_lines)))
             span = span.including(self._stages[1][1])
         mistakes = CONTROL_MISTAKES
         if self.fixing:

@@ -29,6 +29,8 @@ class InstrumentSample:
     clusters: Ints | None = None  # (n,), codes 0 … G − 1
     absorbed: tuple[Ints, ...] = ()  # further categorical controls, as codes like the clusters'
     expanded: tuple[Ints, ...] = ()  # the categorical controls that are 0/1 columns of X
+    # Further controls whose lines the others span, as year and age do the cohort's; each (n,).
+    spanned: tuple[Floats, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,5 +47,5 @@ class MarginalFit:
     replicates: Floats  # θ in each bootstrap replicate
     diagnostics: Mapping[str, float] = field(default_factory=dict)
     penalty_is_at_edge: bool = False  # of the grid that cross-validation searched
-    codes: tuple[int, ...] = ()  # the controls that were given an effect for each value
+    codes: tuple[int, ...] = ()  # the controls, then the spanned, given an effect for each value
     fixing: tuple[int, ...] = ()  # the controls of which the instruments are a function

@@ -67,6 +67,7 @@ class MarginalResult(Result[MarginalFit]):
     two_stage: Estimate
     """The 2SLS slope on the same data, for comparison."""
     _linear_names: tuple[str, ...]
+    _control_names: tuple[str, ...]  # with those that have no coefficient
     _grid: Floats
     _range: Interval  # where the curve may be read
 
@@ -167,12 +168,12 @@ class MarginalResult(Result[MarginalFit]):
 
     def _cautions(self) -> Iterator[str]:
         measures = self._fit.diagnostics
-        if codes := [self._linear_names[position] for position in self._fit.codes]:
+        if codes := [self._control_names[position] for position in self._fit.codes]:
             yield (
                 f"The whole numbers in {listing(codes)} may be codes, and a line does not fit "
                 "them, so each value has an effect of its own. The coefficient is their trend."
             )
-        if fixing := [self._linear_names[position] for position in self._fit.fixing]:
+        if fixing := [self._control_names[position] for position in self._fit.fixing]:
             yield (
                 f"The instruments hardly vary given {listing(fixing)}. The estimate rests on that "
                 "control being an amount with a smooth effect; it cannot be adjusted for as codes."
