@@ -2,10 +2,7 @@
 
 import sys
 import tempfile
-import tracemalloc
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
-from itertools import product
 from pathlib import Path
 
 import vtecore as vc
@@ -16,18 +13,18 @@ ESTIMANDS = ("vte", "cvte", "ame")
 # name: rows, covariates or controls, and options
 INPUTS = {
     "small": (500, 5, {}),
-    "large": (100_000, 20, {}),
+    "large": (20_000, 20, {}),
     "wide": (2_000, 300, {}),
-    "categorical": (20_000, 10, {}),
-    "clustered": (20_000, 10, {"clusters": "group"}),
-    "weighted": (20_000, 10, {"weights": "weight"}),
+    "categorical": (5_000, 10, {}),
+    "clustered": (5_000, 10, {"clusters": "group"}),
+    "weighted": (5_000, 10, {"weights": "weight"}),
+    "tenth": (100_000, 20, {}),
     "million": (1_000_000, 20, {}),
 }
 INTERFACES = [
     ("arrays", "small"),
-    *(("pandas", name) for name in INPUTS if name != "million"),
+    *(("pandas", name) for name in INPUTS if name not in ("tenth", "million")),
     ("Polars", "large"),
-    ("Polars", "categorical"),
     ("command line", "small"),
     ("command line", "large"),
     ("report", "small"),
@@ -69,9 +66,9 @@ def command_line(estimand, interface, name):
         return in_new_process("-m", "vtecore", estimand.lstrip("c"), file, *flags)[1:]
 
 
-@cache  # both tables show the large input
-def in_worker(*case, measure="time"):
-    printed, _, peak = in_new_process("-m", __spec__.name, measure, *case)
+@cache  # both tables use the small input
+def in_worker(*case):
+    printed, _, peak = in_new_process("-m", __spec__.name, *case)
     return float(printed), peak
 
 
@@ -89,40 +86,30 @@ def interface_rows():
     yield {"Interface": "battery", "Input": "its own", "`vte`": vte, "`cvte`": "", "`ame`": ame}
 
 
-def allocated(estimand, name):
-    return in_worker(estimand, "pandas", name, measure="memory")[0]
-
-
 def scale_rows():
-    with ThreadPoolExecutor(2) as pool:  # nothing is being timed, so two may run at once
-        cases = product(ESTIMANDS, ("large", "million"))
-        used = {case: pool.submit(allocated, *case) for case in cases}
-    for estimand in ESTIMANDS:
-        time, _ = in_worker(estimand, "pandas", "large")
-        more_time, peak = in_worker(estimand, "pandas", "million")
-        growth = used[estimand, "million"].result() / used[estimand, "large"].result()
+    for estimand in ("vte", "ame"):
+        (_, idle), (time, peak), (more_time, more_peak) = (
+            in_worker(estimand, "pandas", name) for name in ("small", "tenth", "million")
+        )
         yield {
             "Call": f"`{estimand}`",
             "Seconds": rounded(more_time),
-            "Peak memory (MB)": f"{peak:,}",
+            "Peak memory (MB)": f"{more_peak:,}",
             "Time over 100,000 rows'": rounded(more_time / time),
-            "Memory over 100,000 rows'": rounded(growth),
+            "Memory over 100,000 rows'": rounded((more_peak - idle) / (peak - idle)),
         }
 
 
-def worker(measure, estimand, interface, name):
+def worker(estimand, interface, name):
     library_call(estimand, "pandas", "small")()  # loads what the call imports lazily
-    call = library_call(estimand, interface, name)
-    if measure == "time":
-        return seconds(call, budget=1)
-    tracemalloc.start()
-    call()
-    return tracemalloc.get_traced_memory()[1]
+    return seconds(library_call(estimand, interface, name), budget=1)
 
+
+TABLES = {"scale": scale_rows, "interfaces": interface_rows}
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
+    if len(sys.argv) == 4:
         print(worker(*sys.argv[1:]))
     else:
-        publish("performance", "scale", scale_rows())
-        publish("performance", "interfaces", interface_rows())
+        for name in sys.argv[1:] or TABLES:
+            publish("performance", name, TABLES[name]())

@@ -18,6 +18,7 @@ from tests.benchmarks.timing import panel, rounded, seconds
 from tests.reference import onestep
 from vtecore.data import iv_designs
 from vtecore.data.variance_designs import strong, weak
+from vtecore.data.variance_worlds import world
 from vtecore.iv import paper
 from vtecore.rkhs.kernels import gaussian, median_distance
 from vtecore.rkhs.ridge import PENALTIES
@@ -93,6 +94,7 @@ VARIANCE_PEERS = {
     "DoubleML": partial(inside, double_ml),
 }
 VARIANCE_CASES = [
+    (world, 1_000, ["stochtree"]),
     (weak, 1_000, ["stochtree", "EconML's forest", "DoubleML"]),
     (weak, 5_000, ["dualbounds", "DoubleML"]),
     (strong, 5_000, ["dualbounds"]),

@@ -8,7 +8,12 @@ from scipy.interpolate import CubicSpline
 
 from vtecore.arrays import Floats, Ints, cluster_sums, effective_size, location_scale
 
-SIZES = (4, 6, 9, 13, 19, 28)
+SIZES = (4, 6, 9, 13, 19, 28)  # knots, growing by about a half
+OUTER_KNOTS = 0.025, 0.975  # quantiles; beyond them too few rows could place a bend
+UNITS_PER_KNOT = 25  # at least, for a standard error that can be trusted
+GROWTH_TOLL = 5.0  # the χ² that a larger spline must gain, so that noise seldom enlarges it
+MOST_LEVERAGE = 0.9  # a unit that is fitted exactly has no residual to scale up
+LEAST_TREND = 0.01  # of the mean, added before taking logarithms
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +36,7 @@ class Smoother:
         distinct, codes = np.unique(values, return_inverse=True)
         mass = np.bincount(codes, shares)
         ranks, distinct = np.cumsum(mass) - mass / 2, (distinct - location) / scale
-        knots = np.unique(np.interp(np.linspace(0.025, 0.975, size), ranks, distinct))
+        knots = np.unique(np.interp(np.linspace(*OUTER_KNOTS, size), ranks, distinct))
         spline = CubicSpline(knots, np.eye(len(knots)), bc_type="natural")
 
         def evaluate(points: Floats) -> Floats:
@@ -57,7 +62,7 @@ class Smoother:
         """(units, k): each row's or cluster's part in the coefficients' error, as in HC2."""
         errors = self.shares * (score - self.fitted(score))
         parts = cluster_sums((self.basis * errors).T, self.clusters)
-        parts /= np.sqrt(1 - np.minimum(self._leverage, 0.9))[:, None]
+        parts /= np.sqrt(1 - np.minimum(self._leverage, MOST_LEVERAGE))[:, None]
         return parts
 
     @cached_property
@@ -70,7 +75,11 @@ class Smoother:
 def smoothers(values: Floats, at: Floats, weights: Floats, clusters: Ints | None) -> list[Smoother]:
     """The splines that a sample of this size can bear, from the smallest up."""
     units = effective_size(cluster_sums(weights, clusters))
-    sizes = [size for size in SIZES if units ** (1 / 6) - 1 < size <= max(units / 25, SIZES[0])]
+    sizes = [
+        size
+        for size in SIZES
+        if units ** (1 / 6) - 1 < size <= max(units / UNITS_PER_KNOT, SIZES[0])
+    ]
     return [Smoother.of(values, at, size, weights, clusters) for size in sizes]
 
 
@@ -83,8 +92,8 @@ def choose_smoother(score: Floats, options: list[Smoother]) -> Smoother:
     risks = []
     for smoother in options:
         noise = np.sum(smoother.influence(score) ** 2)
-        # Mallows' criterion, and a toll of 5 in χ² for growing at all.
-        penalty = noise * (2 + (smoother is not options[0]) * 5 / smoother.size)
+        # Mallows' criterion, and a toll for growing at all.
+        penalty = noise * (2 + (smoother is not options[0]) * GROWTH_TOLL / smoother.size)
         risks.append(penalty - np.sum(smoother.coefficients(centred) ** 2))
     best = int(np.argmin(risks))
     return options[min(best + (best > 0), len(options) - 1)]
@@ -92,7 +101,7 @@ def choose_smoother(score: Floats, options: list[Smoother]) -> Smoother:
 
 def log_trend(positive: Floats, values: Floats, at: Floats, weights: Floats) -> list[Floats]:
     """A stiff, positive curve through `positive`, at `values` and at `at`."""
-    logs = np.log(positive + 0.01 * np.average(positive, weights=weights))
+    logs = np.log(positive + LEAST_TREND * np.average(positive, weights=weights))
     smoother = Smoother.of(values, at, SIZES[0], weights, None)
     fits = smoother.fitted(logs), smoother.wanted @ smoother.coefficients(logs)
     return [np.exp(np.clip(fit, logs.min(), logs.max())) for fit in fits]
