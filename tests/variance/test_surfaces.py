@@ -129,3 +129,46 @@ def test_an_amount_whose_values_merely_repeat_leaves_the_effect_as_it_was(rng):
     outcome = weight / 30 + rng.normal(size=1_500)
     exact, rounded = (vc.vte(outcome, arm, x).ate for x in (weight, weight.round(1)))
     assert rounded == pytest.approx(exact, abs=0.1 * exact.std_error)
+
+
+@pytest.mark.parametrize("covariates", [0, 3])
+def test_an_arm_may_be_constant(rng, covariates):
+    arm, x = np.arange(1_000) % 2, rng.normal(size=(1_000, covariates))
+    result = vc.vte(arm * (rng.random(1_000) < 0.3), arm, x if covariates else None)
+    assert result.conf_int() == pytest.approx([0.21, 0.21], abs=0.05)
+
+
+@pytest.mark.parametrize("slip", [1_234, 123_456])
+def test_one_mistyped_covariate_does_not_hide_its_line(rng, slip):
+    x, arm = rng.normal(size=(1_000, 3)), np.arange(1_000) % 2
+    outcome = 3 * x[:, 0] + rng.normal(size=1_000)
+    x[0, 0] = slip
+    assert holds(vc.vte(outcome, arm, x), 2, 0.4)
+
+
+def test_a_huge_average_effect_changes_nothing(rng):
+    x, arm = rng.normal(size=400), np.arange(400) % 2
+    outcome = x + rng.normal(size=400)
+    plain, shifted = (vc.vte(outcome + gap * arm, arm, x).estimate for gap in (0, 1e5))
+    assert shifted == pytest.approx(plain, rel=0.02)
+
+
+@pytest.mark.parametrize(("count", "levels"), [(2, 8), (16, 3)])
+def test_categories_may_matter_only_together(rng, count, levels):
+    codes, arm = rng.integers(levels, size=(1_000, count)), np.arange(1_000) % 2
+    outcome = 3 * (codes[:, -1] == codes[:, -2]) + rng.normal(size=1_000)
+    assert holds(vc.vte(outcome, arm, pd.DataFrame(codes, dtype="category")), 2, 0.4)
+
+
+def test_the_interval_reaches_down_for_signal_in_covariates_that_the_model_dropped(rng):
+    x, arm = rng.normal(size=(3, 1_000)), np.arange(1_000) % 2
+    outcome = x[0] + 2 * np.sin(4 * x[1]) * np.sin(4 * x[2]) + rng.normal(size=1_000)
+    assert vc.vte(outcome, arm, x.T).conf_int()[0] < 3.2
+
+
+@pytest.mark.parametrize("treated", [0.1, 0.5])
+def test_missed_signal_comes_off_each_arms_noise_once(rng, treated):
+    x, arm = rng.random(3_000), rng.random(3_000) < treated
+    result = vc.vte(np.sin(300 * x) + (1 + 2 * arm) * rng.normal(size=3_000), arm, x)
+    assert holds(result, 10, 1.5)
+    assert result.explained < 0.5

@@ -32,6 +32,7 @@ THOROUGH, QUICK = Effort(5, 32, 1_000), Effort(1, 24, 250)
 LEAST_SCALE = 0.2
 # If the noise's variance has a larger coefficient of variation, an even fit wastes half the data.
 UNEVEN = 1.0
+WIDEST_GAP = 20  # standard deviations within the arms
 NOTHING = Missed()
 
 
@@ -125,6 +126,11 @@ class _Regressions:
         self, target: Floats, arm: Ints, effort: Effort, loudness: Floats | None = None
     ) -> HeldOut:
         order, back = self.order, np.argsort(self.order)
+        # The gap between the arms is kept from setting the scale, which the noise's floor follows.
+        centres = np.bincount(arm, target) / np.bincount(arm)
+        widest = WIDEST_GAP * np.std(target - centres[arm])
+        offsets = (gaps := centres - centres[0]) - gaps.clip(-widest, widest)
+        target = target - offsets[arm]
         location, scale = location_scale(target, np.ones(len(target)))
         loudness = np.ones(len(arm)) if loudness is None else loudness[order]
         problem = Problem(
@@ -138,7 +144,7 @@ class _Regressions:
             fit = replace(fit, means=np.outer(centres, np.ones(len(arm))))
         return replace(
             fit,
-            means=location + scale * fit.means[:, back],
+            means=location + offsets[:, None] + scale * fit.means[:, back],
             noise_share=fit.noise_share[back],
             effect_error=scale**2 * fit.effect_error[back],
         )

@@ -48,7 +48,7 @@ def _best_cut(model: Model, step: Key, rows: Ints) -> float:
 
 
 def _gains_from_crossing(model: Model, step: Key, rows: Ints) -> Floats:
-    """How much each row's held-out log density would rise on the other side of the step."""
+    """How much each row's log density would rise across the step, its held-out variance fixed."""
     data = Prepared(model, Block(model.problem, rows))
     posterior = Posterior(model, model.theta, [data])
     (block,), term, position = posterior.solved, model.surfaces[step.owner], model.keys.index(step)

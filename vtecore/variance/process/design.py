@@ -10,6 +10,8 @@ from vtecore.arrays import Floats, Ints, location_scale
 
 # The effect of a level with this many rows is shrunk too little to matter.
 SMALL_LEVEL = 50
+# A value is far out at this many standard deviations of its column's middle 98%.
+FAR, MIDDLE = 20, (0.01, 0.99)
 
 
 class Design:
@@ -21,7 +23,7 @@ class Design:
     def __init__(
         self, covariates: Floats, categories: Sequence[int] = (), clusters: Ints | None = None
     ) -> None:
-        self.rows = len(covariates)
+        self.rows, covariates = len(covariates), _with_tamed_copies(covariates, categories)
         location, scale = location_scale(covariates, np.ones(self.rows))
         self.numbers: Floats = (covariates - location) / scale
         self.numbers[:, list(categories)] = 0
@@ -70,6 +72,20 @@ class Design:
 
     def levels(self, column: int) -> int:
         return int(self.codes[column].max()) + 1
+
+
+def _with_tamed_copies(covariates: Floats, categories: Sequence[int]) -> Floats:
+    """Append a copy of each number with far-out values, in which those are drawn in.
+
+    The outcome may follow such a value, or it may be a slip. With both columns, the data can say.
+    """
+    copies = []
+    for values in np.delete(covariates, list(categories), axis=1).T:
+        middle = values.clip(*np.quantile(values, MIDDLE))
+        is_near = np.abs(values - middle.mean()) <= FAR * middle.std()
+        if np.ptp(middle) and not is_near.all():
+            copies.append(values.clip(values[is_near].min(), values[is_near].max()))
+    return np.column_stack([covariates, *copies]) if copies else covariates
 
 
 def neighbourhoods(places: Floats, rows: Ints, size: int) -> list[Ints]:

@@ -3,6 +3,8 @@
 The constants here decide where the search looks and starts. The likelihood decides what stays.
 """
 
+from itertools import combinations
+
 import numpy as np
 
 from vtecore.arrays import Floats, Ints
@@ -117,6 +119,21 @@ def _promise(posterior: Posterior) -> Floats:
     return np.asarray(np.abs(np.vstack([*signs, *uneven, in_use])).max(axis=0).clip(1, CERTAIN))
 
 
+def _category_promise(posterior: Posterior) -> dict[int, float]:
+    """For the best categories, the z statistic of the cells that each makes with another."""
+    design, (rows, alpha) = posterior.model.problem.design, _stacked(posterior)
+    best = dict.fromkeys(design.categories, 1.0)
+    for pair in combinations(best, 2):
+        first, second = (design.codes[column][rows] for column in pair)
+        cells = np.unique_inverse(first * (second.max() + 1) + second).inverse_indices
+        chi_squares = np.bincount(cells, alpha) ** 2 / np.bincount(cells) / (alpha.var() + 1e-300)
+        z = (chi_squares.mean() - 1) * np.sqrt(len(chi_squares) / 2)
+        best |= {column: max(best[column], min(z, CERTAIN)) for column in pair}
+    return {
+        column: best[column] for column in sorted(sorted(best, key=best.__getitem__)[-SCREENED:])
+    }
+
+
 def _surface(
     posterior: Posterior, promise: Floats, owner: int, heights: tuple[float, ...]
 ) -> Weights:
@@ -124,9 +141,12 @@ def _surface(
     design = posterior.model.problem.design
     chosen = sorted(design.numeric, key=lambda column: -promise[column])[:SCREENED]
     shares = {Key("slope", owner, column): promise[column] ** 2 for column in chosen}
-    others = [Key("category", owner, column) for column in design.categories[:SCREENED]]
-    others += [Key("distance", owner)] * (len(chosen) > 1 and not posterior.model.surfaces)
-    shares |= dict.fromkeys(others, np.mean(list(shares.values()) or 1))
+    # A category's products with the numbers are not screened, so it gets their mean share at least.
+    usual = float(np.mean(list(shares.values()) or 1))
+    for column, z in _category_promise(posterior).items():
+        shares[Key("category", owner, column)] = max(z**2, usual)
+    if len(chosen) > 1 and not posterior.model.surfaces:
+        shares[Key("distance", owner)] = usual
     weights = {
         key: np.sqrt(NEW_SHAPE * share / sum(shares.values())) for key, share in shares.items()
     }

@@ -1,6 +1,7 @@
-"""Each row predicted from all the others, exactly and with no refit.
+"""Each row predicted from the rest of its block and, by the lines, from the linked blocks.
 
-With k_i the diagonal of K⁻¹, the held-out residual is r_i = α_i / k_i, and its variance 1 / k_i.
+The formulas are exact, and need no refit. With k_i the diagonal of K⁻¹, the held-out residual is
+r_i = α_i / k_i, and its variance 1 / k_i.
 For any quantity t_i with G_ij = Cov(t_i, y_j) and h_i = (G K⁻¹)_ii, leaving y_i out gives
 
     mean = (Gα)_i − h_i r_i,    variance = Var t_i − (G K⁻¹ G')_ii + h_i² / k_i.
@@ -12,7 +13,7 @@ from itertools import batched
 import numpy as np
 
 from vtecore.arrays import Floats
-from vtecore.variance.process.missed import Missed, probe
+from vtecore.variance.process.missed import Missed, missed_signal, probe
 from vtecore.variance.process.model import LEAST_NOISE, Block
 from vtecore.variance.process.newton import Tuned
 from vtecore.variance.process.posterior import Posterior, Prepared, Solved
@@ -54,22 +55,18 @@ def hold_out(tuned: Tuned, size: int, audit: bool) -> HeldOut:
                 contrast = np.tile([-1.0, 1.0], (len(rows), 1))
                 effect, effect_error[rows] = _predict(posterior, block, contrast, of_noise=False)
                 means[:, rows] += (np.arange(2)[:, None] - arm) * effect
-            if audit and problem.design.numeric:
+            if audit and (problem.design.numeric or problem.design.categories):
                 probes.append(probe(posterior, block))
-    residuals, loadings = problem.outcome - np.choose(problem.arm, means), problem.sides[-1] ** 2
-    variance = float(np.mean(share * residuals**2)) + LEAST_NOISE
-    common = effect_side = Missed()
-    if probes:
-        sums = np.sum(probes, axis=0)
-        common, effect_side = (
-            Missed.of(sums[0], variance),
-            Missed.of(sums[1], variance / loadings.max()),
-        )
+    arm, loadings = problem.arm, problem.sides[-1] ** 2
+    squares = share * (problem.outcome - np.choose(arm, means)) ** 2
+    variances = np.bincount(arm, squares) / np.bincount(arm) + LEAST_NOISE
+    most = np.array([variances.min(), (variances / loadings).min()])
+    common, effect_side = missed_signal(probes, most)
     # Missed signal that stands clear of chance is moved from the noise to where it belongs.
-    found = common.found + effect_side.found * loadings[problem.arm]
-    share *= np.maximum(1 + tuned.optimism - found / (variance * problem.loudness), 0)
+    found = (common.found + effect_side.found * loadings) / variances
+    share *= np.maximum(1 + tuned.optimism - found[arm] / problem.loudness, 0)
     effect_error = effect_error.clip(min=0) + effect_side.found
-    missed = common.rest(1 / variance), effect_side.rest(1 / (2 * variance))
+    missed = common.rest(2 / variances.sum()), effect_side.rest(1 / variances.sum())
     return HeldOut(means, share, effect_error, tuned.doubt, *missed)
 
 

@@ -2,7 +2,7 @@
 
 It is the score test of K + vR at v = 0. R is a Gaussian correlation that reaches only a row's
 nearest neighbours. Its diagonal is zero, so v is variance that moves from the noise to the signal.
-Anything finer than that cannot be told from noise by any method.
+There is one v for the baseline and one for the effect.
 """
 
 from typing import NamedTuple
@@ -11,11 +11,12 @@ import numpy as np
 
 from vtecore.arrays import Floats
 from vtecore.variance.process.growth import SIGNIFICANT
-from vtecore.variance.process.model import squared_distances
+from vtecore.variance.process.model import Key, squared_distances
 from vtecore.variance.process.posterior import Posterior, Solved
 
 NEIGHBOUR = 4  # R is 1/e at the median distance to a row's neighbour of this rank
 SURVEYED = 100  # rows of a block, from which that median is taken
+OVERRULING = 3.5  # the z statistic at which a second look, among all covariates, is believed
 
 
 class Missed(NamedTuple):
@@ -23,21 +24,6 @@ class Missed(NamedTuple):
 
     size: float = 0.0
     error: float = 0.0
-
-    @classmethod
-    def of(cls, sums: Floats, most: float) -> Missed:
-        """From the blocks' `probe`s, added up: one Newton step in v, with K's scale left free.
-
-        No more than `most` can have passed for noise, or the noise would be negative.
-        """
-        pull, expected, information, fit, rows, trace = sums
-        if fit <= 0 or (information := information - pull**2 / fit) <= 0:
-            return cls()
-        scale = fit / rows
-        step, error = (pull - scale * expected) / information, np.sqrt(2 * scale / information)
-        # The model would absorb part of such a signal. This share would pass for noise.
-        passed = max(1 + expected / trace, 0)
-        return cls(*np.clip(passed * scale * np.array([step, error]), 0, most).tolist())
 
     @property
     def found(self) -> float:
@@ -49,23 +35,75 @@ class Missed(NamedTuple):
         return Missed(float(unit * (self.size - self.found)), float(unit * self.error))
 
 
+def missed_signal(probes: list[Floats], most: Floats) -> list[Missed]:
+    """For the baseline and the effect, from the blocks' `probe`s; neither can exceed its `most`.
+
+    Neighbours in the covariates in use give the sharper test, but a blind one for all others.
+    """
+    if not probes:
+        return [Missed(), Missed()]
+    near, wide = (_newton_step(sums, most) for sums in np.sum(probes, axis=0))
+    pairs = zip(near, wide, strict=True)
+    is_blind = any(other.size > max(own.size, OVERRULING * other.error) for own, other in pairs)
+    return wide if is_blind else near
+
+
+def _newton_step(sums: Floats, most: Floats) -> list[Missed]:
+    """One step from v = 0, with K's scale left free.
+
+    Each side is judged with the other at zero, unless both show signal: it may be the same signal.
+    """
+    pull, expected, trace, (fit, _), (rows, _) = sums[:5]
+    if fit <= 0 or np.linalg.eigvalsh(information := sums[5:] - np.outer(pull, pull) / fit)[0] <= 0:
+        return [Missed(), Missed()]
+    scale = fit / rows
+    # The model would absorb part of such a signal. This share would pass for noise.
+    passed = np.maximum(1 + expected / trace, 0)
+
+    def step(inverse: Floats) -> list[Missed]:
+        both = inverse @ (pull - scale * expected), np.sqrt(2 * scale * inverse.diagonal())
+        return [
+            Missed(*side) for side in (passed * scale * np.array(both)).clip(0, most).T.tolist()
+        ]
+
+    apart = step(np.diag(1 / information.diagonal()))
+    return step(np.linalg.inv(information)) if all(side.found for side in apart) else apart
+
+
 def probe(posterior: Posterior, block: Solved) -> Floats:
-    """One block's sums for the test: a row for signal in the baseline, and one for the effect."""
-    model, rows = posterior.model, block.data.block.rows
-    design = model.problem.design
-    ranks = [design.ranks(column)[rows] for column in model.used() or design.numeric]
-    distances = squared_distances(np.column_stack(ranks))
-    rank = min(NEIGHBOUR, len(rows) - 1)
-    surveyed = distances[:: -(-len(rows) // SURVEYED)]
-    reach = np.median(np.partition(surveyed, rank)[:, rank]) + 1e-9
+    """One block's sums, with neighbours judged by the covariates in use, and then by all."""
+    design, rows = posterior.model.problem.design, block.data.block.rows
+
+    def distances(columns: list[int]) -> Floats:
+        ranks = [np.zeros(len(rows)), *(design.ranks(column)[rows] for column in columns)]
+        return squared_distances(np.column_stack(ranks))
+
+    wide = distances(design.numeric)
+    for column in design.categories:
+        # Two random ranks have a squared distance of 2.
+        wide += 2 * block.data.block.gap(Key("category", 0, column))
+    overall, used = _sums(posterior, block, wide), posterior.model.used() or design.numeric
+    if len(used) in (0, len(design.numeric) + len(design.categories)):
+        return np.array([overall, overall])
+    return np.array([_sums(posterior, block, distances(used)), overall])
+
+
+def _sums(posterior: Posterior, block: Solved, distances: Floats) -> Floats:
+    """A column for each side: α'Rα, tr K⁻¹R, tr K⁻¹, α'y, the rows, and twice the information."""
+    rows = len(distances)
+    rank = min(NEIGHBOUR, rows - 1)
+    reach = np.median(np.partition(distances[:: -(-rows // SURVEYED)], rank)[:, rank]) + 1e-9
     near = np.exp(np.multiply(distances, -1 / reach, out=distances), out=distances)
     np.fill_diagonal(near, 0)
-    alpha, within, sums = posterior.alpha(block), block.inverse * near, []
-    for side in model.problem.sides[:, block.data.block.arm]:
-        moved, lines = side * (near @ (side * alpha)), side[:, None] * block.lines
-        on_lines = moved @ block.lines
-        expected = side @ (within @ side) - np.vdot(lines @ posterior.covariance, near @ lines)
-        information = moved @ (block.inverse @ moved) - on_lines @ posterior.covariance @ on_lines
-        fit, trace = alpha @ block.data.outcome, side**2 @ posterior.precision(block)
-        sums.append([alpha @ moved, expected, information, fit, len(rows), trace])
-    return np.array(sums)
+    alpha, sides = posterior.alpha(block), posterior.model.problem.sides.T[block.data.block.arm]
+    moved = sides * (near @ (sides * alpha[:, None]))
+    on_lines = block.lines.T @ moved
+    information = moved.T @ (block.inverse @ moved) - on_lines.T @ posterior.covariance @ on_lines
+    expected = np.sum(sides * ((block.inverse * near) @ sides), axis=0) - [
+        np.vdot(lines @ posterior.covariance, near @ lines)
+        for lines in sides.T[:, :, None] * block.lines
+    ]
+    totals = np.outer([alpha @ block.data.outcome, rows], [1, 1])
+    return np.vstack(
+        [alpha @ moved, expected, posterior.precision(block) @ sides**2, totals, information]
+    )

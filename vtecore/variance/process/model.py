@@ -17,7 +17,7 @@ from scipy.spatial.distance import cdist
 from vtecore.arrays import Floats, Ints
 from vtecore.variance.process.design import Design, neighbourhoods
 
-# A factor with no more levels gets a line for each. A larger one has its levels kept in one block.
+# A factor with no more levels gets a line for each. The blocks follow a larger one's levels.
 FEW_LEVELS = 100
 # Added to the noise variance of an outcome of variance 1, so that K can always be inverted.
 LEAST_NOISE = 1e-6

@@ -21,6 +21,7 @@ DEAD = 0.05  # a θ² below this share of its unit does nothing, and is dropped
 SETTLED = 0.3  # a change in log probability too small to matter
 MOST_STEPS = 25
 FIRST_DAMPING = 4.0  # which keeps a weight's first step to a fraction of itself
+EASING, BRAKING = 3, 6  # divide it after a gain, and multiply it after a failure
 WILD = 4.0  # held-out errors: normal noise passes this once in 16,000 rows
 
 
@@ -45,7 +46,8 @@ class Search:
         self.posterior = Posterior(model, model.theta, self.blocks)
         # A surface's two amplitudes share the cost of one weight.
         costs = {"noise": 0, "amplitude": 1 / 2} | dict.fromkeys(SHAPES, firmness)
-        # The more covariates there are, the more of them look useful by chance.
+        # The more covariates there are, the more of them look useful by chance. The floors keep
+        # each logarithm above 1.
         covariates = max(problem.design.numbers.shape[1], 3)
         sparsity = SPARSITY * np.log10(max(covariates, 10))
         self.sparsity = sparsity * np.array([costs.get(key.kind, 1) for key in model.keys])
@@ -82,9 +84,9 @@ class Search:
             except np.linalg.LinAlgError:
                 gain = -np.inf
             if gain > 0:
-                self.posterior, damping = trial, damping / 3
+                self.posterior, damping = trial, damping / EASING
             else:
-                damping = max(6 * damping, FIRST_DAMPING)
+                damping = max(BRAKING * damping, FIRST_DAMPING)
             if abs(gain) < SETTLED:
                 break
         return self
@@ -130,7 +132,17 @@ class Search:
         # Doubt about the noise that clusters share is doubt between two kinds of noise.
         free = np.ix_(*2 * [[key.kind != "cluster" for key in self.model.keys]])
         covariance = np.zeros_like(posterior.slopes[1])
-        covariance[free] = np.linalg.pinv(self.curvature(0)[free], rtol=0, hermitian=True)
+        curvature = self.curvature(0)
+        # An arm with no residuals shows no average information, though its noise is best known.
+        # The expected information is at least 2θ² Σ k², of which chance seldom takes half.
+        least = sum(
+            (posterior.precision(block) * block.data.loudness) ** 2 @ block.data.arms
+            for block in posterior.solved
+        )
+        curvature[noise, noise] = np.maximum(
+            curvature[noise, noise], posterior.theta[noise] ** 2 * least
+        )
+        covariance[free] = np.linalg.pinv(curvature[free], rtol=0, hermitian=True)
         # The variance of σ₀² + σ₁², beyond the 2σ⁴ / rows that plain residuals would give. Effects
         # that differ among many levels are as little seen as noise, so theirs is added in.
         keys = enumerate(self.model.keys)
