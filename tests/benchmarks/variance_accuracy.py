@@ -125,7 +125,7 @@ def worlds(table, n, repeats):
 def paper():
     results = {
         (f"`{name}`", n): measure(name, DESIGNS[name], n, accuracy, repeats)
-        for n, repeats in ((500, 200), (1_000, 200), (5_000, 60))
+        for n, repeats in ((500, 150), (1_000, 150), (5_000, 50))
         for name in ("weak", "strong")
     }
     publish_table("errors", results, ["VTE error", "Oracle's", "Ratio", "CVTE(0) error"])
@@ -134,13 +134,13 @@ def paper():
 
 def kinds():
     results = {
-        (f"`{name}`", 1_000): measure(name, DESIGNS[name], 1_000, accuracy, 80) for name in KINDS
+        (f"`{name}`", 1_000): measure(name, DESIGNS[name], 1_000, accuracy, 60) for name in KINDS
     }
     publish_table("kinds", results, ON_WORLDS)
 
 
 def forest():
-    results = {("Any family", 1_000): measure("worlds", world, 1_000, against_forest, 40)}
+    results = {("Any family", 1_000): measure("worlds", world, 1_000, against_forest, 30)}
     publish_table(
         "forest", results, ["Relative error", "VTE", "The forest's error", "Its coverage"]
     )
@@ -148,7 +148,7 @@ def forest():
 
 JOBS = {
     "small": partial(worlds, "small", 1_000, 80),
-    "large": partial(worlds, "large", 10_000, 20),
+    "large": partial(worlds, "large", 10_000, 16),
     "paper": paper,
     "kinds": kinds,
     "forest": forest,
