@@ -16,6 +16,7 @@ import pandas as pd
 from tests.benchmarks.pages import publish
 from vtecore.audit import simulate
 from vtecore.data import iv_designs as designs
+from vtecore.data.iv_stress import first_stage
 from vtecore.data.iv_worlds import HELD_OUT, KINDS, world
 from vtecore.iv.adaptive import adaptive_ame
 from vtecore.iv.baselines import two_stage_least_squares
@@ -163,6 +164,16 @@ FIXED = [
     ("skewed", designs.skewed, 400),
     ("20 controls", partial(confounded, n_controls=20), 400),
 ]
+HIDDEN_BENDS = [
+    (f"{stage}, {shape}", partial(first_stage, stage=stage, shape=shape, endogeneity=0.7), 400)
+    for stage, shape in (
+        ("ripple", "bump"),
+        ("interaction", "bump"),
+        ("bounded", "bump"),
+        ("three_values", "bump"),
+        ("lognormal", "log"),
+    )
+]
 BANDS = [
     *((shape, partial(confounded, shape=shape, n_controls=1), 400) for shape in ("bump", "kink")),
     ("bump, corr(Z, W) = 0.1", partial(confounded, strength=0.1, n_controls=1), 400),
@@ -172,6 +183,7 @@ TABLES = {
     "kinds": by_other_kinds,
     "weak": partial(each, accuracy, WEAK, 500),
     "fixed": partial(each, accuracy, FIXED, 1000),
+    "hidden": partial(each, accuracy, HIDDEN_BENDS, 500),
     "bands": partial(each, band_coverage, BANDS, 200),
 }
 

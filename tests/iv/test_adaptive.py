@@ -78,8 +78,8 @@ def test_the_order_of_rows_does_not_matter(seed):
     assert headline(take(s, rows, 19 - s.clusters[rows])) == pytest.approx(headline(s))
 
 
-def test_tripled_rows_in_clusters_give_the_original_answer():
-    """But for a candidate at the margin, since the search's first, rough test counts rows."""
+def test_tripled_rows_in_clusters_give_nearly_the_original_answer():
+    """Not exactly: the search's first, rough test counts rows, and so does the floor under ω²."""
     rows, gaps = np.tile(np.arange(300), 3), []
     for seed in range(10):
         s = bump(300, seed, n_controls=2).sample
