@@ -186,6 +186,15 @@ def test_whole_numbers_that_other_controls_span_lose_only_their_line(controls, a
     assert f"No coefficient is given for '{controls[-1]}'" in result.notes[0]
 
 
+def test_a_jump_in_a_control_is_found():
+    w, u, e, x = shocks(5000)
+    jump = 2.0 * (x > 0.4)
+    z = w + jump + u + e
+    result = vc.ame(z + 4 * jump + u, z, w + jump, x)
+    assert result.estimate == pytest.approx(1, abs=0.04)
+    assert_finds_one(result)
+
+
 def test_whole_numbers_that_fix_the_instrument_stay_an_amount():
     _, u, e, _ = shocks(3000)
     size = 10 + np.arange(3000) % 150

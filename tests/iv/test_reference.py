@@ -20,6 +20,12 @@ def panel():
     return replace(s, absorbed=(s.clusters, np.arange(N) % 7))
 
 
+def stepping():
+    s = world(N, 6, sampling="weights", controls="straight").sample
+    x = s.controls
+    return replace(s, outcome=s.outcome + 8 * (x[:, 0] > 0.3) + 8 * (x[:, 1] > -0.5))
+
+
 def rule():
     s, size = bump(N, 2).sample, np.arange(N)[:, None] % 40.0
     z = s.treatment + size[:, 0] % 7 / 2
@@ -28,6 +34,7 @@ def rule():
 
 SAMPLES = {
     "bending": world(N, 1, sampling="plain", controls="bending", treatment="censored").sample,
+    "stepping": stepping(),
     "codes": world(N, 2, sampling="weights", controls="codes", treatment="coarse").sample,
     "two": world(N, 3, sampling="two endogenous", controls="interacting", strength=0.8).sample,
     "clusters": world(N, 4, sampling="clusters", controls="none", instrument="few values").sample,
@@ -84,6 +91,7 @@ def test_the_estimate_curve_and_coefficients_agree_with_their_intervals(name):
         (search, "PROMISING", 0.9),
         (search, "SHORTLIST", 2),
         (search, "CODES_LEVEL", 0.0),
+        (search, "STEPS_LEVEL", 1e-30),
         (frame, "REPEATS", 9.0),
     ],
 )

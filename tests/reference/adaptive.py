@@ -70,11 +70,11 @@ class Dense:
         axes, sizes, _ = np.linalg.svd(self.spline(x)[2] @ np.tri(23, k=-1) / 23, False)
         return axes[:, sizes > 1e-5] / self.root
 
-    def search(self, basis, factors, targets, variables, partners, mistakes):
+    def search(self, basis, factors, targets, variables, partners, mistakes, jumps=False):
         """The basis, with the functions that earn a place."""
         room = min(100, self.spare(basis, factors) // 10)
 
-        def offer(candidates, levels):
+        def offer(candidates, levels, screened=True):
             nonlocal basis, room
             critical, admitted = stats.chi2.isf(levels, 1), []
 
@@ -85,7 +85,7 @@ class Dense:
 
             spare = self.spare(basis, factors)
             rough = merit(self.root * candidates)
-            waiting = [j for j in np.argsort(-rough)[:30] if rough[j] > 0.5]
+            waiting = [j for j in np.argsort(-rough)[:30] if rough[j] > 0.5 or not screened]
             while room:
                 columns = self.left(basis, self.root * candidates)
                 lengths = np.linalg.norm(columns, axis=0)
@@ -109,6 +109,20 @@ class Dense:
             levels = np.full(len(pairs.T), share / 2**turn / len(pairs.T))
             return [pairs[:, j] for j in offer(pairs, levels)]
 
+        def steps(x):
+            cuts = x[:, None] <= np.unique(x)[:-1]
+            levels = np.array([0.05 / targets.shape[1] / len(curved) / len(cuts.T)])
+            while True:
+                columns = projection(basis) - bool(factors) * projection(self.effects(factors))
+                lengths = ((self.root * cuts - columns @ (self.root * cuts)) ** 2).sum(axis=0)
+                left = self.left(basis, targets)
+                squares = ((self.root * cuts).T @ left) ** 2 / (left**2).sum(axis=0)
+                best = np.argmax(squares.max(axis=1) / np.where(lengths > 1e-10, lengths, np.inf))
+                step = self.standardise(cuts[:, [best]])[0]
+                if not offer(step, levels, screened=False):
+                    return
+                yield step[:, 0]
+
         if not variables.size:
             return basis
         share, curved = mistakes / targets.shape[1], [x for x in variables.T if len(set(x)) > 2]
@@ -118,6 +132,7 @@ class Dense:
             levels = [share / len(curved) / r / (r + 1) for r in range(1, bends.shape[1] + 1)]
             seeds = range(min(30 // len(curved), 6, bends.shape[1]))
             parents += [bends[:, j] for j in {*seeds, *offer(bends, np.array(levels))}]
+        parents += [step for x in curved if jumps for step in steps(x)]
         latest, turn = [], 2
         while latest := products(parents + latest, turn):
             turn += 1
@@ -187,15 +202,15 @@ def adaptive(y, z, w, x, endogenous, weights, clusters, absorbed, at):
     stages = w @ np.linalg.pinv(s.left(basis, root * w)) @ (root * lines)
     tilt = lines @ np.linalg.pinv(s.left(basis, root * lines)) @ (root * y)
     targets = root * np.hstack([lines, y - tilt, stages, leading[:, :1]])
-    factors, tested = list(absorbed), (targets, 2)
+    factors, tested = list(absorbed), (targets, 2, True)
     for codes in [c for column in given.T for c in s.codes(column, basis, absorbed, targets)]:
         if len(np.unique(np.c_[codes, w], axis=0)) >= 1.5 * len(set(codes)):
             factors.append(codes)
         elif len(s.members) >= 1.5 * len(set(codes)):
-            tested = root * (y - tilt), 2 / targets.shape[1]
-    targets, mistakes = tested
+            tested = root * (y - tilt), 2 / targets.shape[1], False
+    targets, *rules = tested
     adjusted = s.search(
-        np.hstack([s.effects(factors), root * x]), factors, targets, x, x[:, :0], mistakes
+        np.hstack([s.effects(factors), root * x]), factors, targets, x, x[:, :0], *rules
     )
     targets = root * np.hstack([lines, leading])
     exogenous = s.search(np.hstack([adjusted, root * w]), factors, targets, w, x, 0.5)

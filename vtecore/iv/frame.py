@@ -90,7 +90,8 @@ class Frame:
         if self.fixing:
             # The instruments are a function of a control, and a search for it would leave none.
             targets, mistakes = targets[:, [d]], mistakes / targets.shape[1]
-        adjusted = Search(span, targets, mistakes, CONTROL_ROWS).grow(controls, controls[:, :0])
+        search = Search(span, targets, mistakes, CONTROL_ROWS)
+        adjusted = search.grow(controls, controls[:, :0], jumps=not self.fixing)
         self.control_functions = span.spare - adjusted.spare
         return adjusted
 

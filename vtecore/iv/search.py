@@ -1,12 +1,12 @@
 """Which functions of the controls to adjust for, and which of the instruments to use.
 
 One search serves both. Its candidates are the variables' squares and products, then each one's
-bends, then products of all those, round after round. A candidate is admitted if it predicts one of
-the targets beyond chance. A true term passes once there are enough rows, so the span grows with
-the data.
+bends and, for a control, its steps, then products of all those, round after round. A candidate is
+admitted if it predicts one of the targets beyond chance. A true term passes once there are enough
+rows, so the span grows with the data.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -29,6 +29,8 @@ PROMISING, SHORTLIST = 0.5, 30
 RUN = 64
 # Whole numbers are read as codes if an effect for each value beats a trend at this level.
 CODES_LEVEL = 0.05
+# The chance that a search admits a step where nothing jumps is at most this.
+STEPS_LEVEL = 0.05
 
 
 class Term(NamedTuple):
@@ -41,6 +43,14 @@ class Term(NamedTuple):
         """The product of the two, multiplied by `scale`."""
         values = scale * self.values * other.values
         return Term(values, lambda: scale * self.everywhere() * other.everywhere())
+
+    def step(self, threshold: float, share: float) -> Term:
+        """Whether the function is at most `threshold`, as on this `share` of rows, standardised."""
+
+        def of(values: Floats) -> Floats:
+            return np.asarray(((values <= threshold) - share) / np.sqrt(share * (1 - share)))
+
+        return Term(of(self.values), lambda: of(self.everywhere()))
 
 
 class Search:
@@ -62,12 +72,14 @@ class Search:
         self._for_bends = self._for_products = mistakes / targets.shape[1]
         self._admitted: list[Term] = []
 
-    def grow(self, variables: Floats, partners: Floats) -> Span:
-        """Offer functions of the `variables`, and their products with the `partners`."""
+    def grow(self, variables: Floats, partners: Floats, *, jumps: bool = False) -> Span:
+        """Offer functions of the `variables`, smooth but for any `jumps`, and their products."""
         lines, others = ([Term(x[self._rows], x.view) for x in m.T] for m in (variables, partners))
         curved = [x for x in lines if len(np.unique(x.values)) > 2]
         parents = lines + self._offer_products(lines, others)
         parents += [*self._offer_bends(x, len(curved)) for x in curved]
+        if jumps:
+            parents += [*self._offer_steps(x, len(curved)) for x in curved]
         latest: list[Term] = []
         while latest := self._offer_products(parents + latest, others):
             pass
@@ -99,6 +111,30 @@ class Search:
         admitted = tried[self._admit([bend(j) for j in tried], levels[tried])]
         seeds = order[: min(SEEDS // variables, SEEDS_EACH)] - 1
         return [bend(j) for j in np.union1d(admitted, seeds)]
+
+    def _offer_steps(self, x: Term, variables: int) -> Iterator[Term]:
+        """Yields the steps admitted. Running sums give the classical test of every threshold."""
+        order = np.argsort(x.values)
+        cuts = np.flatnonzero(np.diff(x.values[order]))
+        tests = self.unexplained.shape[1] * variables * len(cuts)
+        level, root = np.array([STEPS_LEVEL / tests]), self.span.root
+        below = np.cumsum(self.span.shares[order])[cuts]
+
+        def running(column: Floats) -> Floats:
+            return np.cumsum((root * column)[order])[cuts]
+
+        # What the span's columns leave of each step's squared length. Effects are left to `_admit`.
+        left, columns = below.copy(), self.span.basis
+        while True:
+            left -= sum(running(column) ** 2 for column in columns.T)
+            lengths = np.sqrt(np.where(left > NEGLIGIBLE, left, np.inf))
+            slopes = np.transpose([running(target) / lengths for target in self.unexplained.T])
+            best = self._merit(slopes, level).argmax()
+            step = x.step(x.values[order[cuts[best]]], below[best])
+            if not self._admit([step], level).size:
+                return
+            columns = self.span.basis[:, -1:]
+            yield step
 
     def _offer_products(self, terms: list[Term], partners: list[Term]) -> list[Term]:
         """Returns the products admitted. Each round may make half the mistakes of the last."""
