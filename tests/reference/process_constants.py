@@ -2,6 +2,8 @@
 
 # The covariates and the covariance
 SMALL_LEVEL = 50
+FAR = 20
+MIDDLE = (0.01, 0.99)
 FEW_LEVELS = 100
 LEAST_NOISE = 1e-6
 CONSTANT = 100.0
@@ -13,6 +15,8 @@ DEAD = 0.05
 SETTLED = 0.3
 MOST_STEPS = 25
 FIRST_DAMPING = 4.0
+EASING = 3
+BRAKING = 6
 WILD = 4.0
 
 # The weights on offer
@@ -47,6 +51,7 @@ WORTH_A_ROUND = 3.0
 LINKED_ROWS = 16_000
 NEIGHBOUR = 4
 SURVEYED = 100
+OVERRULING = 3.5
 
 # Nuisances; an effort is (rounds, rows per root, block rows)
 THOROUGH = (5, 32, 1_000)
@@ -54,6 +59,7 @@ QUICK = (1, 24, 250)
 FOLDS = 5
 LEAST_SCALE = 0.2
 UNEVEN = 1.0
+WIDEST_GAP = 20
 LEAST_OVERLAP = 0.1
 EDGE = 0.1
 

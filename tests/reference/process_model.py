@@ -33,6 +33,16 @@ def group_means(values, groups):
     return same @ values / same.sum(axis=1)
 
 
+def tamed_copy(values):
+    """With each far-out value replaced by the nearest that is not; None if there is none."""
+    low, high = np.quantile(values, c.MIDDLE)
+    middle = np.clip(values, low, high)
+    near = [v for v in values if abs(v - middle.mean()) <= c.FAR * middle.std()]
+    if low == high or len(near) == len(values):
+        return None
+    return [min(near, key=lambda other: abs(other - v)) for v in values]
+
+
 @dataclass(frozen=True)
 class Data:
     """Covariates in random order, and the regression to be made on them."""
@@ -50,6 +60,8 @@ class Data:
 
     @classmethod
     def of(cls, covariates, categories=(), clusters=None):
+        copies = [tamed_copy(v) for j, v in enumerate(covariates.T) if j not in categories]
+        covariates = np.column_stack([covariates, *(copy for copy in copies if copy)])
         x, numeric, binary, codes = standardised(covariates), [], [], {}
         units = range(len(x)) if clusters is None else clusters
         for j, values in enumerate(covariates.T):

@@ -87,12 +87,27 @@ def promise(fit, j):
     return min(max(np.abs(statistics).max(), 1), c.CERTAIN)
 
 
+def category_promise(fit, j):
+    """The largest z statistic of j's cells with another category, between 1 and `CERTAIN`."""
+    statistics = [1]
+    for other in set(fit.data.categories) - {j}:
+        cells = {}
+        for row, residual in zip(fit.rows, fit.alpha, strict=True):
+            cell = fit.data.codes[j][row], fit.data.codes[other][row]
+            cells.setdefault(cell, []).append(residual)
+        chi_square = sum(len(v) * np.mean(v) ** 2 for v in cells.values()) / fit.alpha.var()
+        statistics.append((chi_square - len(cells)) / math.sqrt(2 * len(cells)))
+    return min(max(statistics), c.CERTAIN)
+
+
 def new_surface(fit, owner, start):
     data, promises = fit.data, {j: promise(fit, j) for j in fit.data.numeric}
     chosen = sorted(promises, key=promises.get, reverse=True)[: c.SCREENED]
     shares = {Name("slope", owner, j): promises[j] ** 2 for j in chosen}
     typical = np.mean(list(shares.values())) if shares else 1
-    shares |= {Name("category", owner, j): typical for j in data.categories[: c.SCREENED]}
+    paired = {j: category_promise(fit, j) for j in data.categories}
+    for j in sorted(sorted(paired, key=paired.get)[-c.SCREENED :]):
+        shares[Name("category", owner, j)] = max(paired[j] ** 2, typical)
     if len(chosen) > 1 and not surfaces(fit.weights):
         shares[Name("distance", owner, ALL)] = typical
     weights = {k: math.sqrt(c.NEW_SHAPE * s / sum(shares.values())) for k, s in shares.items()}

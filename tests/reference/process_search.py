@@ -50,9 +50,9 @@ class Search:
             trial = Fit(self.data, dict(zip(self.names, theta, strict=True)), self.blocks)
             gain = self.loss(self.fit) - self.loss(trial)
             if gain > 0:
-                self.fit, damping = trial, damping / 3
+                self.fit, damping = trial, damping / c.EASING
             else:
-                damping = max(6 * damping, c.FIRST_DAMPING)
+                damping = max(c.BRAKING * damping, c.FIRST_DAMPING)
             if abs(gain) < c.SETTLED:
                 break
         return self
@@ -91,8 +91,14 @@ class Search:
     def conclusion(self):
         """The weights, and the optimism and doubt that choosing them brings to the noise."""
         fit, free = self.fit, np.array([k.kind != "cluster" for k in self.names])
+        curvature = self.curvature(0)
+        for i, name in enumerate(self.names):
+            if name.kind == "noise":
+                # Half of the expected information ½ tr (K⁻¹K_k)², from K⁻¹'s diagonal alone.
+                least = np.sum((np.diag(fit.inverse) * np.diag(fit.derivative(name))) ** 2) / 4
+                curvature[i, i] = max(curvature[i, i], least)
         covariance = np.zeros((len(free), len(free)))
-        covariance[np.ix_(free, free)] = np.linalg.inv(self.curvature(0)[free][:, free])
+        covariance[np.ix_(free, free)] = np.linalg.inv(curvature[free][:, free])
         is_noise = np.array([k.kind == "noise" for k in self.names])
         is_unseen = is_noise | [k.kind == "many levels" and k.owner == 1 for k in self.names]
         slope = 2 * self.theta * is_unseen

@@ -9,7 +9,7 @@ from tests.reference import process_model as dense
 from vtecore.variance.process.cuts import sharpened
 from vtecore.variance.process.design import Design
 from vtecore.variance.process.holdout import hold_out
-from vtecore.variance.process.missed import Missed, probe
+from vtecore.variance.process.missed import missed_signal, probe
 from vtecore.variance.process.model import Block, Key, Model, Problem
 from vtecore.variance.process.newton import Tuned
 from vtecore.variance.process.posterior import Posterior, Prepared
@@ -107,27 +107,42 @@ def test_a_cut_moves_to_the_jump(misplaced):
     assert np.array_equal(ranks > step.detail, is_above)
 
 
-def audit(seed, side, variance):
-    """What is missed on one side by a model of noise alone, if a wave of this variance is there."""
+def audit(seed, side, variance, treated=0.5, is_distracted=False):
+    """What a model of noise misses on each side, if a wave of this variance is on one.
+
+    A distracted model also has a line, in a second covariate that does not matter.
+    """
     rng, n = np.random.default_rng(seed), 600
-    x, arm = rng.random((n, 1)), rng.integers(2, size=n)
+    x, arm = rng.random((n, 1 + is_distracted)), (rng.random(n) < treated).astype(int)
     wave = np.sqrt(2 * variance) * np.sin(60 * x[:, 0]) * (arm - arm.mean()) ** side
     problem = plain_problem(x, wave + rng.normal(size=n), arm)
     weights = {Key("noise", a): problem.outcome[arm == a].std() for a in (0, 1)}
+    if is_distracted:
+        weights[Key("line", 0, 1)] = 0.1
     posterior = posterior_of(problem, weights, [np.arange(n)])
-    return Missed.of(probe(posterior, posterior.solved[0])[side], most=np.inf)
+    return missed_signal([probe(posterior, posterior.solved[0])], most=np.full(2, np.inf))
 
 
 @pytest.mark.parametrize(("side", "variance"), [(0, 0.3), (1, 1.2)])
 def test_the_audit_finds_planted_signal_at_about_its_size(side, variance):
-    results = [audit(seed, side, variance) for seed in range(8)]
+    results = [audit(seed, side, variance)[side] for seed in range(8)]
     assert all(missed.found > 0 for missed in results)
     assert np.mean([missed.size for missed in results]) == pytest.approx(variance, rel=0.3)
 
 
+def test_the_audit_does_not_count_the_baselines_signal_again_as_the_effects():
+    common, effect = zip(*(audit(seed, 0, 1, treated=0.1) for seed in range(8)), strict=True)
+    assert np.mean([missed.found for missed in common]) == pytest.approx(1, rel=0.3)
+    assert sum(missed.found > 0 for missed in effect) <= 1
+
+
+def test_the_audit_looks_beyond_the_covariates_in_use():
+    assert all(audit(seed, 0, 3, is_distracted=True)[0].found > 0 for seed in range(8))
+
+
 @pytest.mark.parametrize("side", [0, 1])
 def test_the_audit_seldom_finds_signal_in_pure_noise(side):
-    results = [audit(seed, side, 0) for seed in range(20)]
+    results = [audit(seed, side, 0)[side] for seed in range(20)]
     # Chance passes two standard errors once in 44 times, and the positive part's mean is 0.4.
     assert sum(missed.found > 0 for missed in results) <= 2
     assert np.mean([missed.size / missed.error for missed in results]) < 0.8

@@ -89,6 +89,38 @@ def ripples():
     return sample(y, treated, x, propensity=np.full(N, 0.45)), None
 
 
+def overlooked():
+    """A line in one covariate, and ripples in another that the model drops."""
+    _, x, treated, noise = start(0, 2)
+    x[:, 0] = x[:, 0] > 0
+    y = x[:, 0] + np.sin(10 * x[:, 1]) + 0.2 * noise
+    return sample(y, treated, x), None
+
+
+def slips():
+    """A huge effect, a far-out covariate, and others that are not quite far out."""
+    _, x, treated, noise = start(0, 2)
+    y = x[:, 0] + treated * (100 + x[:, 1]) + 0.5 * noise
+    x[:3, 0], x[3, 1] = (45, -24, -24), 17
+    return sample(y, treated, x), None
+
+
+def pairs():
+    """More categories than are screened, which matter in pairs, and no number."""
+    rng, _, treated, noise = start(0, 0)
+    x = rng.integers(3, size=(N, 6))
+    y = 2 * (x[:, 0] == x[:, 5]) + (x[:, 1] == x[:, 2]) + 0.5 * noise
+    return sample(y, treated, x, categories=tuple(range(6))), None
+
+
+def parity():
+    """A line, and three categories of which no two say anything."""
+    rng, x, treated, noise = start(0, 1)
+    codes = rng.integers(2, size=(N, 3))
+    y = x[:, 0] + 2 * (codes.sum(axis=1) % 2) + 0.3 * noise
+    return sample(y, treated, np.column_stack([codes, x]), categories=(0, 1, 2)), None
+
+
 def binary():
     rng, x, treated, _ = start(0, 2)
     made = sample(rng.random(N) < expit(3 * x[:, 0] * x[:, 1] + 2 * treated * x[:, 0]), treated, x)
@@ -108,10 +140,11 @@ def quadratic(made):
     )
 
 
-SAMPLES = {
-    draw.__name__: draw()
-    for draw in (steps, directions, factors, clusters, uneven, ripples, binary, bare)
-}
+DRAWS = (
+    *(steps, directions, factors, clusters, uneven, ripples),
+    *(overlooked, slips, pairs, parity, binary, bare),
+)
+SAMPLES = {draw.__name__: draw() for draw in DRAWS}
 
 MODULES = [
     import_module(f"vtecore.variance.{name}")
@@ -135,6 +168,7 @@ FACTORS = {
     "THOROUGH[0]": 0.4,
     "LEAST_OVERLAP": 9,
     "SCREENED": 0.5,
+    "MIDDLE[1]": 0.5,
     "WORTH_A_ROUND": 20,
 }
 UNREACHED = {"CHANCE_GAP": "It enters only the bounds' interval, which is not transcribed."}
@@ -182,6 +216,16 @@ def disagrees(name):
 @pytest.mark.parametrize("name", SAMPLES)
 def test_the_default_equals_a_dense_transcription(name):
     assert fast(*SAMPLES[name]) == dense(name)
+
+
+@pytest.mark.usefixtures("small")
+def test_they_agree_on_a_constant_arm(monkeypatch):
+    # With less noise than this, inverting the whole of K loses more digits than are compared.
+    set_in_library(monkeypatch, "LEAST_NOISE", 1e-3)
+    monkeypatch.setattr(copied, "LEAST_NOISE", 1e-3)
+    _, x, treated, noise = start(0, 1)
+    made = sample(treated * (1 + noise), treated, x)
+    assert fast(made, None) == to_rounding(default_vte(made))
 
 
 def test_they_agree_with_no_size_shrunk():
