@@ -49,10 +49,12 @@ class FileStudy(Study):
         return None
 
 
-ESTIMATORS = {
-    "causal forest": causal_forest,
-    **QUICK_BASELINES,
-    "plug-in": plug_in,
-    "default": vc.vte,
-}
-STUDY = FileStudy("variance_ihdp", [Run({"IHDP": standard}, ESTIMATORS, [IHDP_ROWS], 1000)])
+PUBLISHED_METHODS = {"causal forest": causal_forest, **QUICK_BASELINES, "plug-in": plug_in}
+ESTIMATORS = PUBLISHED_METHODS | {"default": vc.vte}
+STUDY = FileStudy(
+    "variance_ihdp",
+    [
+        Run({"IHDP": standard}, PUBLISHED_METHODS, [IHDP_ROWS], 1000),
+        Run({"IHDP": standard}, {"default": vc.vte}, [IHDP_ROWS], 500),
+    ],
+)
