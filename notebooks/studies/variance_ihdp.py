@@ -49,12 +49,10 @@ class FileStudy(Study):
         return None
 
 
-PUBLISHED_METHODS = {"causal forest": causal_forest, **QUICK_BASELINES, "plug-in": plug_in}
-ESTIMATORS = PUBLISHED_METHODS | {"default": vc.vte}
-STUDY = FileStudy(
-    "variance_ihdp",
-    [
-        Run({"IHDP": standard}, PUBLISHED_METHODS, [IHDP_ROWS], 1000),
-        Run({"IHDP": standard}, {"default": vc.vte}, [IHDP_ROWS], 500),
-    ],
-)
+ESTIMATORS = {
+    "causal forest": causal_forest,
+    **QUICK_BASELINES,
+    "plug-in": plug_in,
+    "default": vc.vte,
+}
+STUDY = FileStudy("variance_ihdp", [Run({"IHDP": standard}, ESTIMATORS, [IHDP_ROWS], 1000)])
