@@ -125,7 +125,7 @@ def worlds(table, n, repeats):
 def paper():
     results = {
         (f"`{name}`", n): measure(name, DESIGNS[name], n, accuracy, repeats)
-        for n, repeats in ((500, 150), (1_000, 150), (5_000, 50))
+        for n, repeats in ((500, 120), (1_000, 120), (5_000, 40))
         for name in ("weak", "strong")
     }
     publish_table("errors", results, ["VTE error", "Oracle's", "Ratio", "CVTE(0) error"])
@@ -148,7 +148,7 @@ def forest():
 
 JOBS = {
     "small": partial(worlds, "small", 1_000, 80),
-    "large": partial(worlds, "large", 10_000, 16),
+    "large": partial(worlds, "large", 10_000, 12),
     "paper": paper,
     "kinds": kinds,
     "forest": forest,
