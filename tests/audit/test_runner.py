@@ -92,7 +92,13 @@ def test_the_numbers_do_not_depend_on_the_workers(workers):
 def test_it_runs_unchanged_on_a_dask_cluster(tmp_path):
     from distributed import Client, LocalCluster, get_worker
 
-    estimators = ESTIMATORS | {"worker": lambda y: get_worker().name}
+    def slow(y):
+        # Not Python's own generator, from which Dask's event loop also draws.
+        time.sleep(0.002)
+        return np.random.rand()  # noqa: NPY002
+
+    repeatable = ESTIMATORS | {"global generators": slow}
+    estimators = repeatable | {"worker": lambda y: get_worker().name}
     cluster = LocalCluster(
         n_workers=2,
         threads_per_worker=2,
@@ -104,7 +110,7 @@ def test_it_runs_unchanged_on_a_dask_cluster(tmp_path):
         remote = simulate(DESIGNS, estimators, 20, repeats=4).rows
     assert set(remote.query("estimator == 'worker'")["estimate"]) <= {0, 1}
     remote = remote.query("estimator != 'worker'").reset_index(drop=True)
-    assert_frame_equal(remote, simulate(DESIGNS, ESTIMATORS, 20, repeats=4).rows, check_exact=True)
+    assert_frame_equal(remote, simulate(DESIGNS, repeatable, 20, repeats=4).rows, check_exact=True)
 
 
 def test_an_estimator_may_run_a_simulation_of_its_own_on_threads():

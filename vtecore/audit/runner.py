@@ -58,7 +58,8 @@ def simulate(
         level: The level of the intervals.
         n_jobs: joblib's number of workers. By default `joblib.parallel_config` decides, and
             without that there is one. Each worker uses one BLAS thread. Workers that are threads
-            of one process take turns, so only processes add speed.
+            of one process take turns, so only processes add speed. Dask itself draws from Python's
+            `random`, so there only `rng` and NumPy's generators give repeatable numbers.
         checkpoints: A folder that keeps finished repeats, so that an interrupted call resumes.
             Each is drawn again, and its answer reused only for the same draw, estimator, settings
             and vtecore.
