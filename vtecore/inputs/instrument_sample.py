@@ -61,7 +61,9 @@ class InstrumentData:
         whole = InstrumentSample(
             outcome,
             treatment,
-            **{role: matrix.values for role, matrix in matrices.items()},
+            instruments=matrices["instruments"].values,
+            controls=matrices["controls"].values,
+            endogenous=matrices["endogenous"].values,
             weights=table.weights(),
             clusters=table.clusters(),
             absorbed=tuple(column.values.astype(np.intp) for column in absorbed),
